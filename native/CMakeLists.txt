@@ -9,10 +9,9 @@ set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 find_package(Threads REQUIRED)
 
-add_library(engine STATIC
-  src/batch.cpp src/datastore.cpp src/engine.cpp src/matrix.cpp src/model.cpp src/network.cpp
-  src/operations.cpp src/profile.cpp src/rules.cpp src/search.cpp src/team.cpp src/vocabulary.cpp
-  src/kernels/portable.cpp src/kernels/select.cpp)
+file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
+list(FILTER sources EXCLUDE REGEX "bindings.cpp$")
+add_library(engine STATIC ${sources} src/kernels/portable.cpp src/kernels/select.cpp)
 target_include_directories(engine PUBLIC src)
 target_link_libraries(engine PUBLIC Threads::Threads)
 if(NOT MSVC)

@@ -1,6 +1,6 @@
 // The kernels, written once. A file for one instruction set defines these, then includes this:
 //
-//   Vec                      16 floats, with the operations that portable.cpp lists
+//   Vec                      16 floats, from a header in vector/
 //   multiply_tile<Rows>      the int8 product for Rows rows and kTilePanels panels
 //   kTileRows, kTilePanels   the largest tile that fits its registers
 //   kZeroPoint               what is added to activations, where bytes must be unsigned
@@ -9,25 +9,12 @@
 // copy of one, with instructions that the CPU lacks, for the whole program.
 #pragma once
 
+#include "kernels/attention.h"
 #include "kernels/kernels.h"
+#include "kernels/vector/functions.h"
 
 namespace seqglass {
 namespace {
-
-// exp(x) = 2^n * exp(r), with |r| <= ln(2) / 2. The floor keeps later products from going denormal.
-inline Vec exp(Vec x) {
-  x = min(max(x, splat(-60.f)), splat(60.f));
-  const Vec n = round(x * splat(1.44269504f));
-  const Vec r = multiply_add(n, splat(-0.69314718f), x);
-  Vec series = multiply_add(r, splat(1.f / 720), splat(1.f / 120));
-  series = multiply_add(series, r, splat(1.f / 24));
-  series = multiply_add(series, r, splat(1.f / 6));
-  series = multiply_add(series, r, splat(0.5f));
-  series = multiply_add(series, r, splat(1.f));
-  return multiply_add(series, r, splat(1.f)) * power_of_two(n);
-}
-
-inline Vec abs(Vec x) { return max(x, splat(0) - x); }
 
 // x * sigmoid(y)
 inline Vec gate(Vec x, Vec y) { return x / (splat(1) + exp(splat(0) - y)); }
@@ -219,12 +206,6 @@ void normalize(const float* x, const Norm& norm, float* out) {
   }
 }
 
-inline float largest_of(const float* x, int count) {
-  Vec high = splat(kImpossible);
-  for (int i = 0; i < count; i += kLanes) high = max(high, load(x + i));
-  return largest(high);
-}
-
 // This exponential runs over the whole vocabulary, so it is a rougher one: good to 1 in 10,000.
 Mass mass(const float* logits, int count) {
   Mass result;
@@ -242,88 +223,6 @@ Mass mass(const float* logits, int count) {
   }
   result.sum = total(sums);
   return result;
-}
-
-// In place. `scores` has room for `count` padded to whole vectors.
-void softmax(float* scores, const float* bias, int count) {
-  if (bias)
-    for (int i = 0; i < count; ++i) scores[i] += bias[i];
-  for (; count % kLanes; ++count) scores[count] = kImpossible;
-  const Vec high = splat(largest_of(scores, count));
-  Vec sums = splat(0);
-  for (int i = 0; i < count; i += kLanes) {
-    const Vec weight = exp(load(scores + i) - high);
-    store(scores + i, weight);
-    sums = sums + weight;
-  }
-  const Vec inverse = splat(1 / total(sums));
-  for (int i = 0; i < count; i += kLanes) store(scores + i, load(scores + i) * inverse);
-}
-
-// out[Rows][width] = a[Rows][depth] * b[depth][width], Vectors vectors at a time from `column` on.
-template <int Rows, int Vectors>
-void mix(const float* a, size_t a_stride, const bfloat16* b, int depth, int width, float* out,
-         size_t out_stride, int column = 0) {
-  constexpr int kLookAhead = 2048;  // A head's keys are followed by its values, then the next head.
-  for (; column + Vectors * kLanes <= width; column += Vectors * kLanes) {
-    Vec sums[Rows][Vectors];
-    for (auto& row : sums)
-      for (Vec& sum : row) sum = splat(0);
-    for (size_t k = 0; k < static_cast<size_t>(depth); ++k)
-      for (int v = 0; v < Vectors; ++v) {
-        const bfloat16* at = b + k * width + column + v * kLanes;
-        if (v % 2 == 0) prefetch(at + kLookAhead);
-        const Vec shared = load(at);
-        for (int r = 0; r < Rows; ++r)
-          sums[r][v] = multiply_add(splat(a[r * a_stride + k]), shared, sums[r][v]);
-      }
-    for (int r = 0; r < Rows; ++r)
-      for (int v = 0; v < Vectors; ++v)
-        store(out + r * out_stride + column + v * kLanes, sums[r][v]);
-  }
-  if constexpr (Vectors > 1)
-    mix<Rows, Vectors - 1>(a, a_stride, b, depth, width, out, out_stride, column);
-}
-
-template <int Queries = kQueryBlock>
-void attend_source(const SourceAttention& a) {
-  if constexpr (Queries > 1)
-    if (a.query_count < Queries) return attend_source<Queries - 1>(a);
-  constexpr int kVectors = kQueryBlock / Queries;  // enough sums in flight to hide their latency
-  mix<Queries, kVectors>(a.queries, a.query_stride, a.keys, a.head_width, a.padded_length,
-                         a.weights, a.padded_length);
-  for (int q = 0; q < Queries; ++q)
-    softmax(a.weights + q * a.padded_length, a.bias ? a.bias - q : nullptr, a.length);
-  mix<Queries, kVectors>(a.weights, a.padded_length, a.values, a.length, a.head_width, a.out,
-                         a.out_stride);
-}
-
-template <typename Element>
-float dot(const Element* weights, const float* x, int count) {
-  Vec sums = splat(0);
-  for (int i = 0; i < count; i += kLanes) sums = multiply_add(load(weights + i), load(x + i), sums);
-  return total(sums);
-}
-
-void attend_history(const HistoryAttention& a) {
-  for (int t = 0; t < a.length; ++t) {
-    a.weights[t] = dot(a.positions[t] + a.key_offset, a.query, a.head_width);
-    for (int i = a.head_width; i < 2 * a.head_width; i += 2 * kLanes) {  // for the next head
-      prefetch(a.positions[t] + a.key_offset + i);
-      prefetch(a.positions[t] + a.value_offset + i);
-    }
-  }
-  softmax(a.weights, a.bias, a.length);
-  for (int i = 0; i < a.head_width; i += kLanes) {
-    Vec sum = splat(0);
-    for (int t = 0; t < a.length; ++t)
-      sum = multiply_add(splat(a.weights[t]), load(a.positions[t] + a.value_offset + i), sum);
-    store(a.out + i, sum);
-  }
-}
-
-void narrow(const float* x, int count, bfloat16* out) {
-  for (int i = 0; i < count; i += kLanes) store(out + i, load(x + i));
 }
 
 constexpr Kernels make_kernels(const char* name) {

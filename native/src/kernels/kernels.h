@@ -7,9 +7,10 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "kernels/vector/common.h"
+
 namespace seqglass {
 
-constexpr int kLanes = 16;  // floats in a vector, and columns in a panel of weights
 constexpr int kBlock = 64;  // every width is padded with zeros to a multiple of this
 constexpr int kQueryBlock = 4;
 
@@ -20,11 +21,6 @@ constexpr int kQueryBlock = 4;
 constexpr int kRun = 32;
 constexpr int kActivationLimit = 72;
 constexpr int kWeightBudget = INT16_MAX / (2 * kActivationLimit);
-
-// Stands for minus infinity, which would turn to NaN when subtracted from itself.
-constexpr float kImpossible = -1e30f;
-
-using bfloat16 = uint16_t;
 
 // A linear layer in int8. See matrix.h for how it is made.
 struct Matrix {

@@ -5,14 +5,6 @@
 
 #include "kernels/kernels.h"
 
-// Tiles live in registers only if their loops are unrolled.
-#if defined(__GNUC__)
-#define SEQGLASS_UNROLL _Pragma("GCC unroll 32")
-#else
-#include <intrin.h>
-#define SEQGLASS_UNROLL
-#endif
-
 namespace seqglass {
 namespace {
 
