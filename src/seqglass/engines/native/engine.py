@@ -30,7 +30,11 @@ def choose_kernel() -> str:
 
 
 class NativeEngine:
-    """With a `shortlist`, a sentence's output is limited to those tokens and its own."""
+    """The C++ engine on one checkpoint.
+
+    With a `shortlist`, a sentence's output is limited to those tokens and its own. Without
+    `screen`, every step computes the whole output layer.
+    """
 
     def __init__(
         self,
@@ -38,6 +42,7 @@ class NativeEngine:
         threads: int,
         shortlist: Collection[int] | None = None,
         shared: SharedThreads | None = None,
+        screen: bool = True,
     ) -> None:
         kernel = choose_kernel()
         self.config = checkpoint.config
@@ -57,6 +62,8 @@ class NativeEngine:
         self._collector = threading.Thread(target=self._collect, name="seqglass", daemon=True)
         try:
             data, index = packed_weights(checkpoint)
+            if not screen:
+                index = {name: at for name, at in index.items() if not name.startswith("screen.")}
             self._core = _core.Engine(self.config, data, index, kernel, threads, allowed, permits)
             self._collector.start()
         except ValueError as error:
