@@ -22,6 +22,7 @@ struct Prediction {
   int wanted = 0;
   std::vector<int> banned;        // sorted, without repeats
   std::span<const int> unlisted;  // allowed although the shortlist lacks them
+  std::span<const int> source;    // likely to be copied, so no screen may pass them over
   int forced = -1;                // a token whose logit is needed, likely or not
   bool keep_logits = false;
   const Datastore* datastore = nullptr;  // whose votes to mix into the answer
