@@ -23,7 +23,7 @@ from support.corpora import (
 from seqglass import SeqglassError
 from seqglass.training.trainer import Trainer
 
-SETTINGS = {"checkpoint_seconds": 0, "validate_every": 8, "average": 3}
+SETTINGS = {"checkpoint_seconds": 0, "validate_every": 8, "average": 3, "augment": 0.3}
 STEPS = 40
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 

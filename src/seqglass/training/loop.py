@@ -82,6 +82,7 @@ class Loop:
     snapshots: MutableMapping[int, dict[str, Tensor]] = field(default_factory=dict)
     clock: Callable[[], float] | None = None  # seconds of the budget used; by default, in `run`
     validate_first: bool = False  # for a model that is already trained
+    augment: Callable[[list[Group], int], list[Group]] | None = None  # given the step's number
 
     def run(self) -> Iterator[Stepped | Validated]:
         progress, recipe, world = self.progress, self.trainer.recipe, self.trainer.world
@@ -98,6 +99,8 @@ class Loop:
         while progress.spent < 1:
             batch, position = next(batches)
             started, rate = self._now(), self._rate()
+            if self.augment:
+                batch = self.augment(batch, progress.step + 1)
             loss = self.trainer.step(batch, progress.step + 1, rate)
             if math.isnan(loss):
                 raise DivergedError(f"The loss is not a number at step {progress.step + 1}.")

@@ -24,6 +24,7 @@ class Recipe:
     clip: float = 0.0  # the largest norm of a step's gradient; 0 for no limit
     label_smoothing: float = 0.1
     token_dropout: float = 0.0  # the share of the tokens that the model reads which are hidden
+    augment: float = 0.0  # the share of the pairs that get stand-ins, or new names and numbers
 
     batch_tokens: int = 25_000  # of each language in one step, over all processes
     pass_tokens: int = 4096  # the most in one forward pass; a step accumulates over its passes
@@ -39,6 +40,7 @@ class Recipe:
     sample_unused: bool = False  # sampled softmax over the tokens that no target holds
     lora: int = 0  # the rank of the adapters; 0 trains every weight
     precision: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
+    kernels: Literal["torch", "native"] = "torch"  # "native": 16-bit integer products, on a CPU
 
     def __post_init__(self) -> None:
         check_types(self)
@@ -48,6 +50,7 @@ class Recipe:
             check_range(self, name, 1, 1e9)
         for name in ("decay_from", "beta1", "beta2", "label_smoothing", "token_dropout"):
             check_range(self, name, 0, 0.9999)
+        check_range(self, "augment", 0, 1)
         check_range(self, "learning_rate", 1e-12, 1e30)
         check_range(self, "epsilon", 1e-30, 1)
         check_range(self, "max_tokens", 2, 16_384)

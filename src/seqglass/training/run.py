@@ -18,6 +18,7 @@ from seqglass.engines.threads import default_threads
 from seqglass.engines.torch.cpu import using_threads
 from seqglass.errors import SeqglassError
 from seqglass.training import hardware, preparation
+from seqglass.training.augmentation import Augmenter
 from seqglass.training.display import Display, duration
 from seqglass.training.distributed import World, join_world
 from seqglass.training.folder import RunFolder
@@ -68,9 +69,11 @@ def run(options: TrainOptions, training: PairFile, valid: PairFile | None, start
         planned_pairs = plan.record["planned_epochs"] * store.pairs
         validation = Validation(corpus.validation, checkpoint, planned_pairs)
         model = preparation.starting_model(checkpoint, recipe, options.seed, device)
-        trainer = enter(
-            Trainer(model, checkpoint.config, recipe, options.seed, store.target_ids, world)
-        )
+        augment, target_ids = None, store.target_ids
+        if recipe.augment:
+            augment = Augmenter(checkpoint, recipe, options.seed, target_ids)
+            target_ids = augment.target_ids
+        trainer = enter(Trainer(model, checkpoint.config, recipe, options.seed, target_ids, world))
 
         progress, log_length = _restore(folder, trainer)
         origin = started - progress.seconds
@@ -83,6 +86,7 @@ def run(options: TrainOptions, training: PairFile, valid: PairFile | None, start
             folder.snapshots,
             clock=lambda: time.monotonic() - origin,
             validate_first=base is not None,
+            augment=augment,
         )
         recorder = None
         if world.is_main:
