@@ -29,6 +29,7 @@ from seqglass.training.presets import Resources, Speed, plan_fine_tuning, plan_n
 from seqglass.training.recipe import Recipe
 from seqglass.training.trainer import new_model
 from seqglass.training.vocabulary import learn_vocabulary
+from seqglass.training.wordwise import WordwiseTokenizer
 
 Languages = tuple[str | None, str | None]
 _FREE_TO_CHANGE = {"pass_tokens", "checkpoint_seconds"}  # They do not alter what is learned.
@@ -149,7 +150,7 @@ def blank_checkpoint(
         tasks = (replace(task, search=None),)
         return replace(base, config=config, search=search, weight_files=(), tasks=tasks), recipe
     search = SearchOptions(**_tuples(plan.record["search"]))
-    tokenizer = SentencePieceTokenizer(plan.vocabulary)
+    tokenizer = WordwiseTokenizer(plan.vocabulary)
     task = Task(*languages, prefix=options.prefix or "")
     blank = Checkpoint(str(options.out), "seqglass", config, search, tokenizer, {}, tasks=(task,))
     return blank, recipe

@@ -39,8 +39,8 @@ class Recipe:
     init: Literal["xavier", "small"] = "xavier"
     sample_unused: bool = False  # sampled softmax over the tokens that no target holds
     lora: int = 0  # the rank of the adapters; 0 trains every weight
-    precision: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
-    kernels: Literal["torch", "native"] = "torch"  # "native": 16-bit integer products, on a CPU
+    # int16 is the native kernels, on a CPU.
+    precision: Literal["auto", "float32", "bfloat16", "float16", "int16"] = "auto"
 
     def __post_init__(self) -> None:
         check_types(self)
