@@ -49,6 +49,7 @@ DecoderGroup Search::begin_step(std::vector<DecoderRow>& rows, std::span<Predict
     // One row may supply the whole beam, an end token and the token of a loop.
     prediction.wanted = options_.rows() + 2;
     prediction.unlisted = unlisted_;
+    prediction.source = request_.source;
     prediction.datastore = request_.datastore.get();
     prediction.forced = forced_token();
     prediction.keep_logits = options_.samples() && prediction.forced < 0;
