@@ -16,6 +16,8 @@ constexpr size_t kMostAttentionWeights = 32 << 20;
 constexpr size_t kEncoderTokens = 192;
 // A nearly full batch waits for this much room, so that the encoder does not run for one sentence.
 constexpr int kRefillRows = 8;
+// Up to here a step's time goes into reading weights, so guesses may fill the rows that are left.
+constexpr int kCheapRows = 4;
 
 }  // namespace
 
@@ -28,7 +30,7 @@ Batch::Batch(Context& context, const Vocabulary& vocabulary, int worker)
 
 int Batch::rows() const {
   int rows = 0;
-  for (const auto& search : searches_) rows += search->request().options->rows();
+  for (const auto& search : searches_) rows += search->rows();
   return rows;
 }
 
@@ -40,18 +42,20 @@ bool Batch::has_room(const Request& request) const {
   const auto attention_of = [&](const Request& one) {
     return attention_per_token(one, shape_) * one.source.size() * one.options->rows();
   };
+  const auto memory_of = [&](const Request& one) {
+    return memory_size(shape_, static_cast<int>(one.source.size()));
+  };
   int rival_rows = 0;
-  size_t attention = attention_of(request);
+  size_t attention = attention_of(request), bytes = memory_of(request);
   for (const auto& search : searches_)
     if (search->request().urgency() >= request.urgency()) {
-      rival_rows += search->request().options->rows();
+      rival_rows += search->rows();
+      bytes += memory_of(search->request());
       tokens += search->request().source.size();
       attention += attention_of(search->request());
     }
   if (rows() >= 3 * kMostRows) return false;  // Ever higher priorities must not pile up.
   const int needed = std::max(request.options->rows(), newcomers_.empty() ? kRefillRows : 0);
-  const size_t bytes =
-      tokens * 2 * shape_.decoder_layers * shape_.attention_width() * sizeof(bfloat16);
   const int most_rows = bytes < kRoomySourceBytes ? kMostRows : kEfficientRows;
   return rival_rows == 0 || (rival_rows + needed <= most_rows && tokens <= kMostSourceTokens &&
                              attention <= kMostAttentionWeights);
@@ -97,13 +101,15 @@ void Batch::decode() {
   groups_.clear();
   {
     const Profile::Timer timer(operations_.profile, Operation::search);
-    predictions_.resize(std::max<size_t>(predictions_.size(), rows()));
+    const int known = rows(), guesses = std::max(kCheapRows - known, 0) / std::ssize(searches_);
+    predictions_.resize(std::max<size_t>({predictions_.size(), size_t(known), kCheapRows}));
     for (const auto& search : searches_) {
       // Lower priorities ride along only while they barely slow the step.
       if (search->request().priority < searches_[0]->request().priority &&
           rows_.size() >= kEfficientRows / 4)
         break;
-      groups_.push_back(search->begin_step(rows_, std::span(predictions_).subspan(rows_.size())));
+      const auto unused = std::span(predictions_).subspan(rows_.size());
+      groups_.push_back(search->begin_step(guesses, rows_, unused));
     }
   }
   const auto predictions = std::span(predictions_).first(rows_.size());
@@ -111,7 +117,8 @@ void Batch::decode() {
 
   const Profile::Timer timer(operations_.profile, Operation::search);
   for (size_t i = 0; i < groups_.size(); ++i)
-    searches_[i]->finish_step(predictions.subspan(groups_[i].first_row, groups_[i].rows));
+    searches_[i]->finish_step(std::span(rows_).subspan(groups_[i].first_row, groups_[i].rows),
+                              predictions.subspan(groups_[i].first_row, groups_[i].rows));
 }
 
 }  // namespace seqglass

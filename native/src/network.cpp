@@ -7,34 +7,37 @@ namespace {
 
 int length_of(const Memory& memory) { return static_cast<int>(memory.source.size()); }
 
+size_t head_size(const Shape& shape, int length) {
+  return shape.head_width() * (sizeof(float) + length);
+}
+
 }  // namespace
 
-Position::Position(std::shared_ptr<Position> before, const Shape& shape)
-    : previous(std::move(before)),
-      keys_and_values(size_t{2} * shape.decoder_layers * shape.attention_width()) {}
-
-// A long chain would overflow the stack if each link freed the next.
-Position::~Position() {
-  while (previous.use_count() == 1) previous = std::move(previous->previous);
+size_t memory_size(const Shape& shape, int length) {
+  return (head_size(shape, round_up(length, kLanes)) + head_size(shape, length)) * shape.heads *
+         shape.decoder_layers;
 }
 
 Network::Network(Operations& operations)
     : operations_(operations),
       model_(operations.context.model),
-      kernels_(operations.context.kernels),
+      kernels_(operations.context.kernels.attention),
       heads_(model_.shape.heads),
       head_width_(model_.shape.head_width()),
       width_(model_.shape.width()),
-      inner_(model_.shape.attention_width()) {}
+      inner_(model_.shape.attention_width()),
+      bias_stride_(2 * model_.shape.max_positions - 1),
+      weights_(operations.context.team.size()) {}
 
 void Network::encode(std::span<Memory* const> memories) {
   first_rows_.assign(1, 0);
+  int longest = 0;
   for (Memory* memory : memories) {
     first_rows_.push_back(first_rows_.back() + length_of(*memory));
-    memory->keys_and_values.reserve(head_size(length_of(*memory)) * heads_ *
-                                    model_.shape.decoder_layers);
+    memory->keys_and_values.reserve(memory_size(model_.shape, length_of(*memory)));
+    longest = std::max(longest, length_of(*memory));
   }
-  begin(first_rows_.back());
+  begin(first_rows_.back(), longest);
   for (size_t i = 0; i < memories.size(); ++i)
     for (int position = 0; position < length_of(*memories[i]); ++position)
       embed(model_.encoder, first_rows_[i] + position, memories[i]->source[position], position);
@@ -57,23 +60,24 @@ void Network::encode(std::span<Memory* const> memories) {
 
 const float* Network::decode(std::span<const DecoderRow> rows,
                              std::span<const DecoderGroup> groups) {
-  begin(static_cast<int>(rows.size()));
+  begin(static_cast<int>(rows.size()), std::ranges::max(rows, {}, &DecoderRow::length).length);
   first_rows_.assign(1, 0);
   history_.clear();
   for (const DecoderGroup& group : groups)
     for (int row = group.first_row; row < group.first_row + group.rows; ++row) {
-      embed(model_.decoder, row, rows[row].token, group.length - 1);
-      for (const Position* at = rows[row].position; at; at = at->previous.get())
-        history_.push_back(at->keys_and_values.data());
-      std::reverse(history_.begin() + first_rows_.back(), history_.end());
-      first_rows_.push_back(static_cast<int>(history_.size()));
+      embed(model_.decoder, row, rows[row].token, rows[row].length - 1);
+      first_rows_.push_back(first_rows_.back() + rows[row].length);
+      history_.resize(first_rows_.back());
+      auto place = history_.rbegin();
+      for (int at = rows[row].position; at != kNoPosition; at = group.history->previous(at))
+        *place++ = group.history->keys_and_values(at);
     }
   operations_.normalize(x_.data(), rows_, model_.decoder.embedding_norm);
 
   for (int index = 0; index < model_.shape.decoder_layers; ++index) {
     const Layer& layer = model_.decoder.layers[index];
     project(layer.self_qkv, layer.self_norm);
-    attend_to_history(rows, index);
+    attend_to_history(rows, groups, index);
     add_and_norm(attended_.data(), layer.self_output, layer.self_norm);
     project(layer.cross_query, layer.cross_norm);
     attend_to_sources(rows, groups, index);
@@ -81,15 +85,19 @@ const float* Network::decode(std::span<const DecoderRow> rows,
     feed_forward(layer);
   }
   operations_.normalize(x_.data(), rows_, model_.decoder.final_norm);
-  for (int row = 0; row < rows_; ++row) {
-    auto& state = rows[row].position->state;
-    std::copy_n(x_.data() + row * width_, state.size(), state.begin());
-  }
+  for (const DecoderGroup& group : groups)
+    for (int row = group.first_row; row < group.first_row + group.rows; ++row) {
+      const auto state = group.history->state(rows[row].position);
+      std::copy_n(x_.data() + row * width_, state.size(), state.begin());
+    }
   return x_.data();
 }
 
-void Network::begin(int rows) {
+// Makes room for a pass whose queries see up to `longest` new keys.
+void Network::begin(int rows, int longest) {
   rows_ = rows;
+  for (auto& weights : weights_)
+    weights.reserve(static_cast<size_t>(heads_) * kQueryBlock * round_up(longest, kLanes));
   x_.reserve(rows * width_);
   projected_.reserve(rows * std::max<size_t>(3 * inner_, model_.shape.hidden_width()));
   float* attended = attended_.reserve(rows * inner_);
@@ -132,129 +140,124 @@ void Network::feed_forward(const Layer& layer) {
   if (!model_.shape.norm_first) operations_.normalize(x_.data(), rows_, layer.feed_forward_norm);
 }
 
-// One head's keys, transposed so that a vector holds 16 positions, and then its values.
-size_t Network::head_size(int length) const {
-  return static_cast<size_t>(round_up(length, kLanes) + length) * head_width_;
+// Calls body(sentence, first head, heads, room for weights) for runs that cover every head.
+template <typename Body>
+void Network::share_heads(size_t sentences, size_t cost, const Body& body) {
+  const int count = static_cast<int>(sentences) * heads_;
+  operations_.share(Operation::attention, count, cost, [&](int task, int end, int worker) {
+    while (task < end) {
+      const int head = task % heads_, run = std::min(heads_ - head, end - task);
+      body(task / heads_, head, run, weights_[worker].data());
+      task += run;
+    }
+  });
 }
 
-// `keys` points at the head's part of the first token's keys; the values come `inner_` later.
-void Network::store_head(const float* keys, size_t stride, int length, bfloat16* head) const {
-  const size_t padded = round_up(length, kLanes);
-  bfloat16* values = head + padded * head_width_;
-  std::fill(head, values, bfloat16{0});
-  for (size_t t = 0; t < static_cast<size_t>(length); ++t) {
-    bfloat16* row = values + t * head_width_;
-    kernels_.narrow(keys + t * stride, head_width_, row);  // The key passes through on its way.
-    for (int i = 0; i < head_width_; ++i) head[i * padded + t] = row[i];
-    kernels_.narrow(keys + t * stride + inner_, head_width_, row);
-  }
-}
-
-SourceAttention Network::attention_over(const bfloat16* head, int length) const {
-  SourceAttention attention{};
-  attention.length = length;
-  attention.padded_length = round_up(length, kLanes);
-  attention.head_width = head_width_;
-  attention.keys = head;
-  attention.values = head + static_cast<size_t>(attention.padded_length) * head_width_;
-  attention.out_stride = inner_;
-  return attention;
+SourceHeads Network::heads_of(const Memory& memory, int layer, int head, int count) const {
+  const int length = length_of(memory), padded = round_up(length, kLanes);
+  const size_t keys = head_size(model_.shape, padded), values = head_size(model_.shape, length);
+  std::byte* first = memory.keys_and_values.data() + layer * heads_ * (keys + values);
+  return {.keys = first + head * keys,
+          .values = first + heads_ * keys + head * values,
+          .key_bytes = keys,
+          .value_bytes = values,
+          .count = count,
+          .head_width = head_width_,
+          .length = length,
+          .padded_length = padded};
 }
 
 // The bias for each key in turn, as the query at this position sees it.
 const float* Network::relative_bias(const Stack& stack, int head, int query) const {
-  const int farthest = model_.shape.max_positions - 1;
-  return stack.relative ? stack.relative + head * (2 * farthest + 1) + farthest - query : nullptr;
+  return stack.relative ? stack.relative + head * bias_stride_ + bias_stride_ / 2 - query : nullptr;
 }
 
 void Network::attend_within_sources(std::span<Memory* const> memories) {
-  const size_t typical = rows_ / memories.size(), cost = typical * typical * head_width_ / 8;
-  const int count = static_cast<int>(memories.size()) * heads_;
-  operations_.share(Operation::attention, count, cost, [&](int begin, int end, int worker) {
-    for (int task = begin; task < end; ++task) {
-      const int sentence = task / heads_, head = task % heads_;
-      const int length = length_of(*memories[sentence]), first = first_rows_[sentence];
-      const float* queries = projected_.data() + first * 3 * inner_ + head * head_width_;
+  const size_t typical = rows_ / memories.size(), cost = typical * typical * head_width_ / 16;
+  share_heads(memories.size(), cost, [&](int sentence, int first_head, int count, float* weights) {
+    const size_t first = first_rows_[sentence], stride = 3 * inner_;
+    // Few heads at a time, so that a long source's stay in the cache for all the queries.
+    const int length = length_of(*memories[sentence]), most = std::max(256 / length, 1);
+    for (int head = first_head, end = first_head + count; head < end; head += most) {
       // The memory is not filled until the encoder has finished, so its room can be borrowed.
-      bfloat16* stored = memories[sentence]->keys_and_values.data() + head * head_size(length);
-      store_head(queries + inner_, 3 * inner_, length, stored);
-      SourceAttention attention = attention_over(stored, length);
-      attention.query_stride = 3 * inner_;
-      attention.weights = operations_.scratch(worker);
-      for (int query = 0; query < length; query += kQueryBlock) {
-        attention.queries = queries + query * attention.query_stride;
-        attention.query_count = std::min(kQueryBlock, length - query);
-        attention.bias = relative_bias(model_.encoder, head, query);
-        attention.out = attended_.data() + (first + query) * inner_ + head * head_width_;
-        kernels_.attend_source(attention);
-      }
+      const SourceHeads heads = heads_of(*memories[sentence], 0, head, std::min(most, end - head));
+      float* queries = projected_.data() + first * stride + head * head_width_;
+      kernels_.store_source(queries + inner_, queries + 2 * inner_, stride, heads);
+      for (int query = 0; query < length; query += kQueryBlock)
+        kernels_.attend_source(
+            {.heads = heads,
+             .queries = queries + query * stride,
+             .query_stride = stride,
+             .query_count = std::min(kQueryBlock, length - query),
+             .bias = relative_bias(model_.encoder, head, query),
+             .bias_stride = bias_stride_,
+             .weights = weights,
+             .out = attended_.data() + (first + query) * inner_ + head * head_width_,
+             .out_stride = inner_});
     }
   });
 }
 
 void Network::remember(std::span<Memory* const> memories, int layer) {
-  const size_t cost = rows_ / memories.size() * head_width_;
-  const int count = static_cast<int>(memories.size()) * heads_;
-  operations_.share(Operation::attention, count, cost, [&](int begin, int end, int) {
-    for (int task = begin; task < end; ++task) {
-      const int sentence = task / heads_, head = task % heads_;
-      const Memory& memory = *memories[sentence];
-      const size_t offset = (layer * heads_ + head) * head_size(length_of(memory));
-      store_head(projected_.data() + first_rows_[sentence] * 2 * inner_ + head * head_width_,
-                 2 * inner_, length_of(memory), memory.keys_and_values.data() + offset);
+  const size_t cost = rows_ / memories.size() * head_width_ / 2, stride = 2 * inner_;
+  share_heads(memories.size(), cost, [&](int sentence, int head, int count, float*) {
+    const float* keys = projected_.data() + first_rows_[sentence] * stride + head * head_width_;
+    kernels_.store_source(keys, keys + inner_, stride,
+                          heads_of(*memories[sentence], layer, head, count));
+  });
+}
+
+// A group's rows run in order, as each may attend to those before it.
+void Network::attend_to_history(std::span<const DecoderRow> rows,
+                                std::span<const DecoderGroup> groups, int layer) {
+  const size_t cost = history_.size() / groups.size() * head_width_ / 6;
+  share_heads(groups.size(), cost, [&](int sentence, int head, int count, float* weights) {
+    const DecoderGroup& group = groups[sentence];
+    const size_t key = layer * History::layer_stride(model_.shape) + head * head_width_;
+    const size_t value = key + inner_;
+    for (int row = group.first_row; row < group.first_row + group.rows; ++row) {
+      const float* query = projected_.data() + row * 3 * inner_ + head * head_width_;
+      bfloat16* newest = group.history->keys_and_values(rows[row].position);
+      kernels_.narrow(query + inner_, count * head_width_, newest + key);
+      kernels_.narrow(query + 2 * inner_, count * head_width_, newest + value);
+      kernels_.attend_history({.query = query,
+                               .positions = &history_[first_rows_[row]],
+                               .key_offset = key,
+                               .value_offset = value,
+                               .heads = count,
+                               .head_width = head_width_,
+                               .length = rows[row].length,
+                               .upcoming = first_rows_.back() - first_rows_[row],
+                               .bias = relative_bias(model_.decoder, head, rows[row].length - 1),
+                               .bias_stride = bias_stride_,
+                               .weights = weights,
+                               .out = attended_.data() + row * inner_ + head * head_width_});
     }
   });
 }
 
-void Network::attend_to_history(std::span<const DecoderRow> rows, int layer) {
-  const size_t cost = history_.size() / rows_ * head_width_ / 2;
-  operations_.share(
-      Operation::attention, rows_ * heads_, cost, [&](int begin, int end, int worker) {
-        for (int task = begin; task < end; ++task) {
-          const int row = task / heads_, head = task % heads_;
-          const int length = first_rows_[row + 1] - first_rows_[row];
-          const float* query = projected_.data() + row * 3 * inner_ + head * head_width_;
-          const size_t key = layer * 2 * inner_ + head * head_width_, value = key + inner_;
-          bfloat16* newest = rows[row].position->keys_and_values.data();
-          kernels_.narrow(query + inner_, head_width_, newest + key);
-          kernels_.narrow(query + 2 * inner_, head_width_, newest + value);
-          kernels_.attend_history({.query = query,
-                                   .positions = &history_[first_rows_[row]],
-                                   .key_offset = key,
-                                   .value_offset = value,
-                                   .length = length,
-                                   .head_width = head_width_,
-                                   .bias = relative_bias(model_.decoder, head, length - 1),
-                                   .weights = operations_.scratch(worker),
-                                   .out = attended_.data() + row * inner_ + head * head_width_});
-        }
-      });
-}
-
 void Network::attend_to_sources(std::span<const DecoderRow> rows,
                                 std::span<const DecoderGroup> groups, int layer) {
-  const size_t cost = length_of(*groups[0].memory) * static_cast<size_t>(head_width_) / 2;
-  const int count = static_cast<int>(groups.size()) * heads_;
-  operations_.share(Operation::attention, count, cost, [&](int begin, int end, int worker) {
-    for (int task = begin; task < end; ++task) {
-      const DecoderGroup& group = groups[task / heads_];
-      const int head = task % heads_, length = length_of(*group.memory);
-      const int end_row = group.first_row + group.rows;
-      const size_t index = layer * heads_ + head;
-      SourceAttention attention =
-          attention_over(group.memory->keys_and_values.data() + index * head_size(length), length);
-      attention.query_stride = inner_;
-      attention.weights = operations_.scratch(worker);
-      for (int row = group.first_row; row < end_row; row += kQueryBlock) {
-        attention.queries = projected_.data() + row * inner_ + head * head_width_;
-        attention.query_count = std::min(kQueryBlock, end_row - row);
-        attention.out = attended_.data() + row * inner_ + head * head_width_;
-        kernels_.attend_source(attention);
-        for (int i = 0; i < attention.query_count; ++i)
-          if (auto& kept = rows[row + i].position->attention; !kept.empty())
-            std::copy_n(attention.weights + i * attention.padded_length, length,
-                        &kept[index * length]);
-      }
+  const size_t cost = length_of(*groups[0].memory) * (rows_ / groups.size() + 2) * head_width_ / 16;
+  share_heads(groups.size(), cost, [&](int sentence, int head, int count, float* weights) {
+    const DecoderGroup& group = groups[sentence];
+    const SourceHeads heads = heads_of(*group.memory, layer, head, count);
+    for (int row = group.first_row, end = row + group.rows; row < end; row += kQueryBlock) {
+      const int queries = std::min(kQueryBlock, end - row);
+      kernels_.attend_source({.heads = heads,
+                              .queries = projected_.data() + row * inner_ + head * head_width_,
+                              .query_stride = inner_,
+                              .query_count = queries,
+                              .bias = nullptr,
+                              .bias_stride = 0,
+                              .weights = weights,
+                              .out = attended_.data() + row * inner_ + head * head_width_,
+                              .out_stride = inner_});
+      for (int query = 0; query < queries; ++query)
+        if (const auto kept = group.history->attention(rows[row + query].position); !kept.empty())
+          for (int h = 0; h < count; ++h)
+            std::copy_n(weights + (h * queries + query) * heads.padded_length, heads.length,
+                        &kept[static_cast<size_t>(layer * heads_ + head + h) * heads.length]);
     }
   });
 }

@@ -15,9 +15,8 @@ Context::Context(const Model& shared_model, const Kernels& chosen, int threads,
                  std::function<void()> wake)
     : model(shared_model), kernels(chosen), team(threads, std::move(wake)) {
   const Shape& shape = model.shape;
-  const int floats =
-      std::max({shape.width(), shape.hidden_width(), shape.attention_width(),
-                kQueryBlock * round_up(shape.max_positions, kLanes), kLogitRows * kLogitColumns});
+  const int floats = std::max(
+      {shape.width(), shape.hidden_width(), shape.attention_width(), kLogitRows * kLogitColumns});
   for (int i = 0; i < threads; ++i) {
     scratch.emplace_back(floats);
     active_inputs.emplace_back(shape.hidden_width());

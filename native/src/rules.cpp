@@ -110,6 +110,21 @@ bool ends_in_loop(std::span<const int> output, int next) {
   return false;
 }
 
+int guess_next(std::span<const int> source, std::span<const int> output) {
+  int guess = -1;
+  ptrdiff_t longest = 0;
+  for (size_t next = 1; next < source.size(); ++next) {
+    const auto before = source.first(next);
+    const ptrdiff_t shared =
+        std::mismatch(output.rbegin(), output.rend(), before.rbegin(), before.rend()).first -
+        output.rbegin();
+    if (shared == longest) guess = -1;  // A token that the source has twice is seldom a copy.
+    if (shared > longest) guess = source[next];
+    longest = std::max(longest, shared);
+  }
+  return guess;
+}
+
 float length_penalty(const SearchOptions& options, int length) {
   const double base = options.paper_length_form ? (5.0 + length) / 6 : length;
   return static_cast<float>(std::min(std::pow(base, options.length_penalty), 1e38));

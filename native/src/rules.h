@@ -19,6 +19,10 @@ void find_banned(const SearchOptions& options, std::span<const int> written, int
 // Whether `output` followed by `next` ends in a repetition loop.
 bool ends_in_loop(std::span<const int> output, int next);
 
+// A token that is likely to follow `output`, or -1: the next of a name, number or other span that
+// it seems to be copying from the source.
+int guess_next(std::span<const int> source, std::span<const int> output);
+
 // What a total log-probability is divided by to give a score.
 float length_penalty(const SearchOptions& options, int length);
 

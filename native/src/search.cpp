@@ -3,11 +3,15 @@
 #include <algorithm>
 #include <cmath>
 #include <iterator>
+#include <utility>
 
 #include "rules.h"
 
 namespace seqglass {
 namespace {
+
+// More forced tokens in one step would be no faster, and would keep urgent sentences waiting.
+constexpr int kMostForcedRows = 72;
 
 bool ranks_above(const Hypothesis& a, const Hypothesis& b) {
   return std::pair(a.stop != Stop::loop, a.score) > std::pair(b.stop != Stop::loop, b.score);
@@ -22,7 +26,11 @@ Lookup lookup_of(int token, float log_prob, const Prediction& prediction) {
 }  // namespace
 
 Search::Search(Request request, const Shape& shape, const Vocabulary& vocabulary)
-    : request_(std::move(request)), options_(*request_.options), shape_(shape), open_(1) {
+    : request_(std::move(request)),
+      options_(*request_.options),
+      shape_(shape),
+      history_(shape, attention_per_token(request_, shape), request_.states ? shape.d_model : 0),
+      open_(1) {
   memory_.source = request_.source;
   open_[0].written = {options_.start_id < 0 ? shape.start_id : options_.start_id};
   for (const auto* tokens : {&request_.source, &request_.forced})
@@ -31,55 +39,99 @@ Search::Search(Request request, const Shape& shape, const Vocabulary& vocabulary
         unlisted_.push_back(token);
 }
 
-int Search::forced_token() const {
-  if (length_ < std::ssize(request_.forced)) return request_.forced[length_];
-  return options_.force_end && length_ + 1 == request_.length_limit ? shape_.end_id : -1;
+int Search::rows() const {
+  const int forced = static_cast<int>(request_.forced.size()) - length_;
+  return std::max(options_.rows(), std::min(forced + 1, kMostForcedRows));
 }
 
-DecoderGroup Search::begin_step(std::vector<DecoderRow>& rows, std::span<Prediction> predictions) {
-  const DecoderGroup group{&memory_, static_cast<int>(rows.size()), open_rows(), length_ + 1};
-  for (size_t i = 0; i < open_.size(); ++i) {
-    Open& open = open_[i];
-    open.position = std::make_shared<Position>(std::move(open.position), shape_);
-    open.position->attention.resize(attention_per_token(request_, shape_));
-    open.position->state.resize(request_.states ? shape_.d_model : 0);
-    rows.push_back({open.written.back(), open.position.get()});
+// What must follow `length` tokens of output, or -1.
+int Search::forced_token(int length) const {
+  if (length < std::ssize(request_.forced)) return request_.forced[length];
+  return options_.force_end && length + 1 == request_.length_limit ? shape_.end_id : -1;
+}
 
-    Prediction& prediction = predictions[i];
-    // One row may supply the whole beam, an end token and the token of a loop.
-    prediction.wanted = options_.rows() + 2;
-    prediction.unlisted = unlisted_;
-    prediction.source = request_.source;
-    prediction.datastore = request_.datastore.get();
-    prediction.forced = forced_token();
-    prediction.keep_logits = options_.samples() && prediction.forced < 0;
-    find_banned(options_, open.written, shape_.end_id, prediction.banned);
+DecoderGroup Search::begin_step(int guesses, std::vector<DecoderRow>& rows,
+                                std::span<Prediction> predictions) {
+  DecoderGroup group{&memory_, &history_, static_cast<int>(rows.size()), 0};
+  const auto add_row = [&](const std::vector<int>& written, int previous) {
+    rows.push_back({written.back(), history_.add(previous), static_cast<int>(written.size())});
+    ask(written, predictions[group.rows++]);
+    return rows.back().position;
+  };
+  for (Open& open : open_) open.position = add_row(open.written, open.position);
+
+  std::vector<int>& written = open_[0].written;
+  if (options_.rows() > 1 || options_.samples()) guesses = 0;
+  for (int length = length_; length + 1 < request_.length_limit; ++length) {
+    int token = -1;
+    if (length < std::ssize(request_.forced)) {
+      if (group.rows < kMostForcedRows) token = request_.forced[length];
+    } else if (guesses-- > 0) {
+      token = guess_next(request_.source, std::span(written).subspan(1));
+    }
+    if (token < 0 || token == shape_.end_id) break;
+    written.push_back(token);
+    history_.hold(rows.back().position);
+    add_row(written, rows.back().position);
   }
+  written.resize(length_ + 1);
   return group;
 }
 
-void Search::finish_step(std::span<const Prediction> predictions) {
+void Search::ask(std::span<const int> written, Prediction& prediction) const {
+  // One row may supply the whole beam, an end token and the token of a loop.
+  prediction.wanted = options_.rows() + 2;
+  prediction.unlisted = unlisted_;
+  prediction.source = request_.source;
+  prediction.datastore = request_.datastore.get();
+  prediction.forced = forced_token(static_cast<int>(written.size()) - 1);
+  prediction.keep_logits = options_.samples() && prediction.forced < 0;
+  find_banned(options_, written, shape_.end_id, prediction.banned);
+}
+
+void Search::finish_step(std::span<const DecoderRow> rows,
+                         std::span<const Prediction> predictions) {
+  size_t next = open_.size();
+  write_token(predictions.first(next));
+  for (; next < rows.size() && !done() && open_[0].written.back() == rows[next].token; ++next) {
+    history_.release(std::exchange(open_[0].position, rows[next].position));
+    write_token(predictions.subspan(next, 1));
+  }
+  for (const DecoderRow& unused : rows.subspan(next)) history_.release(unused.position);
+}
+
+// One step of docs/search.md, given a prediction for each open hypothesis.
+void Search::write_token(std::span<const Prediction> predictions) {
   overflowed_ = !std::ranges::all_of(predictions, [](const Prediction& prediction) {
     return std::isfinite(prediction.log_total + prediction.forced_logit);
   });
   if (overflowed_) return open_.clear();
 
-  const auto continuations = forced_token() >= 0  ? forced_continuations(predictions)
-                             : options_.samples() ? sampled_continuations(predictions)
-                                                  : best_continuations(predictions);
-  if (continuations.empty() && finished_.empty())
+  continuations_.clear();
+  forced_token(length_) >= 0 ? force(predictions)
+  : options_.samples()       ? sample(predictions)
+                             : choose_best(predictions);
+  if (continuations_.empty() && finished_.empty())
     for (const Open& stuck : open_) finish(stuck, Stop::length);
 
-  std::vector<Open> still_open;
-  for (int rank = 0; rank < std::ssize(continuations); ++rank) {
-    const Continuation& next = continuations[rank];
-    if (const auto stop = stop_of(next)) {
-      if (rank < options_.rows()) finish(extend(next), *stop);
-    } else if (std::ssize(still_open) < options_.rows()) {
-      still_open.push_back(extend(next));
+  int still_open = 0;
+  children_.resize(options_.rows());
+  for (int rank = 0; rank < std::ssize(continuations_) && still_open < options_.rows(); ++rank) {
+    const Continuation& next = continuations_[rank];
+    const auto stop = stop_of(next);
+    if (stop && rank >= options_.rows()) continue;
+    Open& child = children_[still_open];
+    extend(next, child);
+    if (stop) {
+      finish(std::move(child), *stop);
+    } else {
+      history_.hold(child.position);
+      ++still_open;
     }
   }
-  open_ = std::move(still_open);
+  for (const Open& parent : open_) history_.release(parent.position);
+  children_.resize(still_open);
+  std::swap(open_, children_);
   ++length_;
   if (!done() && !options_.samples() && settled()) open_.clear();
 }
@@ -93,33 +145,35 @@ Search::Continuation Search::continuation(int parent, Candidate candidate,
           request_.datastore ? lookup_of(candidate.token, log_prob, prediction) : Lookup{}};
 }
 
-auto Search::forced_continuations(std::span<const Prediction> predictions) const
-    -> std::vector<Continuation> {
-  std::vector<Continuation> all;
+void Search::force(std::span<const Prediction> predictions) {
   for (int i = 0; i < open_rows(); ++i) {
-    all.push_back(continuation(i, {forced_token(), predictions[i].forced_logit}, predictions[i]));
-    all.back().total = open_[i].total;
-    all.back().sample = open_[i].sample;
+    const Prediction& prediction = predictions[i];
+    Continuation next = continuation(i, {prediction.forced, prediction.forced_logit}, prediction);
+    next.total = open_[i].total;
+    next.sample = open_[i].sample;
+    continuations_.push_back(next);
   }
-  return all;
 }
 
-auto Search::best_continuations(std::span<const Prediction> predictions) const
-    -> std::vector<Continuation> {
-  std::vector<Continuation> all;
+void Search::choose_best(std::span<const Prediction> predictions) {
+  auto& best = continuations_;
+  const size_t most = 2 * options_.beam;
   for (int i = 0; i < open_rows(); ++i)
-    for (const Candidate& candidate : predictions[i].best)
-      all.push_back(continuation(i, candidate, predictions[i]));
-  std::ranges::stable_sort(all, std::greater{}, &Continuation::total);
-  all.resize(std::min<size_t>(all.size(), 2 * options_.beam));
-  return all;
+    for (const Candidate& candidate : predictions[i].best) {
+      const Continuation next = continuation(i, candidate, predictions[i]);
+      if (best.size() == most) {
+        if (next.total <= best.back().total) break;  // and so are the row's other candidates
+        best.pop_back();
+      }
+      const auto place =
+          std::ranges::upper_bound(best, next.total, std::greater{}, &Continuation::total);
+      best.insert(place, next);
+    }
 }
 
-auto Search::sampled_continuations(std::span<const Prediction> predictions)
-    -> std::vector<Continuation> {
+void Search::sample(std::span<const Prediction> predictions) {
   // All the samples share one row until their first free token.
   const bool first = length_ == std::ssize(request_.forced);
-  std::vector<Continuation> all;
   for (int i = 0; i < (first ? options_.n_best : open_rows()); ++i) {
     const int parent = first ? 0 : i, sample = first ? i : open_[i].sample;
     const Prediction& prediction = predictions[parent];
@@ -127,30 +181,29 @@ auto Search::sampled_continuations(std::span<const Prediction> predictions)
     if (token < 0) {
       finish(open_[parent], Stop::length);
     } else {
-      all.push_back(continuation(parent, {token, prediction.logits[token]}, prediction));
-      all.back().sample = sample;
+      continuations_.push_back(continuation(parent, {token, prediction.logits[token]}, prediction));
+      continuations_.back().sample = sample;
     }
   }
-  return all;
 }
 
 std::optional<Stop> Search::stop_of(const Continuation& next) const {
   const bool given = length_ < std::ssize(request_.forced);
-  if (next.token == shape_.end_id) return given || forced_token() < 0 ? Stop::end : Stop::length;
+  if (next.token == shape_.end_id)
+    return given || forced_token(length_) < 0 ? Stop::end : Stop::length;
   const auto output = std::span(open_[next.parent].written).subspan(1);
   if (options_.stop_loops && !given && ends_in_loop(output, next.token)) return Stop::loop;
   if (length_ + 1 == request_.length_limit) return Stop::length;
   return std::nullopt;
 }
 
-Search::Open Search::extend(const Continuation& next) const {
-  Open child = open_[next.parent];
+void Search::extend(const Continuation& next, Open& child) const {
+  child = open_[next.parent];
   child.written.push_back(next.token);
   child.log_probs.push_back(next.log_prob);
   if (request_.datastore) child.lookups.push_back(next.lookup);
   child.total = next.total;
   child.sample = next.sample;
-  return child;
 }
 
 void Search::finish(Open open, Stop stop) {
@@ -163,12 +216,12 @@ void Search::finish(Open open, Stop stop) {
                         {},
                         std::move(open.lookups)};
   if (request_.align || request_.states) {
-    std::vector<const Position*> path;  // newest first
-    for (const Position* at = open.position.get(); at; at = at->previous.get()) path.push_back(at);
+    std::vector<int> path;  // newest first
+    for (int at = open.position; at != kNoPosition; at = history_.previous(at)) path.push_back(at);
     hypothesis.attention.reserve(length * attention_per_token(request_, shape_));
     for (auto at = path.rbegin(); at != path.rbegin() + length; ++at) {
-      std::ranges::copy((*at)->attention, std::back_inserter(hypothesis.attention));
-      std::ranges::copy((*at)->state, std::back_inserter(hypothesis.states));
+      std::ranges::copy(history_.attention(*at), std::back_inserter(hypothesis.attention));
+      std::ranges::copy(history_.state(*at), std::back_inserter(hypothesis.states));
     }
   }
   const auto place = std::ranges::upper_bound(finished_, hypothesis, ranks_above);

@@ -1,7 +1,7 @@
 // One sentence's search, a step at a time, by the rules of docs/search.md.
 #pragma once
 
-#include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -24,13 +24,19 @@ class Search {
   const Request& request() const { return request_; }
   Memory& memory() { return memory_; }
   bool done() const { return open_.empty(); }
-  int open_rows() const { return static_cast<int>(open_.size()); }
 
-  // Adds the open hypotheses to `rows`, and says in their `predictions` what is needed of each.
-  DecoderGroup begin_step(std::vector<DecoderRow>& rows, std::span<Prediction> predictions);
+  // The rows that the next step can fill without guessing: a beam, or a run of forced tokens.
+  int rows() const;
 
-  // Takes the same predictions, now answered.
-  void finish_step(std::span<const Prediction> predictions);
+  // Adds rows for the next step, and says in their `predictions` what is needed of each.
+  //
+  // A lone hypothesis runs ahead through its forced tokens, and then through up to `guesses`
+  // guessed ones. Each row is what the step for its position alone would have been.
+  DecoderGroup begin_step(int guesses, std::vector<DecoderRow>& rows,
+                          std::span<Prediction> predictions);
+
+  // Takes the same rows and their predictions, now answered. Those after a wrong guess are unused.
+  void finish_step(std::span<const DecoderRow> rows, std::span<const Prediction> predictions);
 
   Result take_result();
 
@@ -40,7 +46,7 @@ class Search {
     std::vector<float> log_probs;
     std::vector<Lookup> lookups;
     float total = 0;
-    std::shared_ptr<Position> position;
+    int position = kNoPosition;  // that of its last token but one, or during a step, of its last
     int sample = 0;
   };
 
@@ -51,13 +57,17 @@ class Search {
     int sample = 0;
   };
 
-  int forced_token() const;
+  int open_rows() const { return static_cast<int>(open_.size()); }
+  int forced_token(int length) const;
+  void ask(std::span<const int> written, Prediction& prediction) const;
+  void write_token(std::span<const Prediction> predictions);
   Continuation continuation(int parent, Candidate candidate, const Prediction& prediction) const;
-  std::vector<Continuation> forced_continuations(std::span<const Prediction> predictions) const;
-  std::vector<Continuation> best_continuations(std::span<const Prediction> predictions) const;
-  std::vector<Continuation> sampled_continuations(std::span<const Prediction> predictions);
+  // These three fill `continuations_`.
+  void force(std::span<const Prediction> predictions);
+  void choose_best(std::span<const Prediction> predictions);
+  void sample(std::span<const Prediction> predictions);
   std::optional<Stop> stop_of(const Continuation& next) const;
-  Open extend(const Continuation& next) const;
+  void extend(const Continuation& next, Open& child) const;
   void finish(Open hypothesis, Stop stop);
   bool settled() const;
 
@@ -65,11 +75,15 @@ class Search {
   const SearchOptions& options_;
   const Shape& shape_;
   Memory memory_;
+  History history_;
   std::vector<int> unlisted_;  // this sentence's own additions to the shortlist
   int length_ = 0;             // output tokens in each open hypothesis
   std::vector<Open> open_;
   std::vector<Hypothesis> finished_;  // best first
   bool overflowed_ = false;
+  // Kept between steps only for their room.
+  std::vector<Continuation> continuations_;
+  std::vector<Open> children_;
 };
 
 }  // namespace seqglass

@@ -113,13 +113,14 @@ Request random_request(int id) {
   request.states = below(4) == 0;
   if (below(3) == 0) request.datastore = random_datastore(below(40));
   for (int i = below(kShape.max_positions); i >= 0; --i) request.source.push_back(below(1000));
-  if (below(3) == 0) request.forced = {below(1000)};
+  if (below(3) == 0)
+    for (int i = below(request.length_limit); i >= 0; --i) request.forced.push_back(below(1000));
   return request;
 }
 
 bool same(const Hypothesis& a, const Hypothesis& b) {
   return a.tokens == b.tokens && a.log_probs == b.log_probs && a.score == b.score &&
-         a.stop == b.stop && a.attention == b.attention;
+         a.stop == b.stop && a.attention == b.attention && a.states == b.states;
 }
 
 void results_do_not_depend_on_the_schedule(Weights& weights, std::vector<int> shortlist) {
@@ -165,6 +166,42 @@ void results_do_not_depend_on_the_schedule(Weights& weights, std::vector<int> sh
   shared.submit(requests);
   shared.close();
   CHECK(shared.wait().empty());
+}
+
+// Forced tokens take one step and guesses are checked several at once; a crowd does neither.
+void several_positions_in_a_step_change_nothing(Weights& weights) {
+  constexpr int kRequests = 24;
+  // With so few tokens to write, guesses from the source are often right and often wrong.
+  const std::vector<int> tokens{5, 6, 7};
+  Engine engine(model_of(weights), *available_kernels().front(), 1, tokens);
+  auto options = std::make_shared<SearchOptions>();
+  options->min_length = kShape.max_positions;
+  std::vector<Request> requests;
+  for (int id = 0; id < kRequests; ++id) {
+    Request request{id, {}, {}, options, 12, true};
+    request.states = true;
+    for (int i = 0; i < 4; ++i) request.source.push_back(tokens[generator() % tokens.size()]);
+    requests.push_back(request);
+  }
+  std::map<int64_t, Hypothesis> crowded;
+  engine.submit(requests);
+  while (crowded.size() < kRequests)
+    for (const Result& result : engine.wait()) crowded[result.id] = result.hypotheses.at(0);
+  const double without_guesses = engine.profile().at("multiply_adds");
+
+  for (const Request& request : requests) {
+    engine.submit({request});
+    CHECK(same(engine.wait().at(0).hypotheses.at(0), crowded[request.id]));
+  }
+  CHECK(engine.profile().at("multiply_adds") > 2 * without_guesses);
+
+  for (Request& request : requests) {
+    Hypothesis expected = crowded[request.id];
+    request.forced = expected.tokens;
+    expected.score = 0;
+    engine.submit({request});
+    CHECK(same(engine.wait().at(0).hypotheses.at(0), expected));
+  }
 }
 
 void engines_compute_only_with_a_permit(Weights& weights) {
@@ -267,6 +304,7 @@ int main() {
   Weights weights = random_weights();
   results_do_not_depend_on_the_schedule(weights, {});
   results_do_not_depend_on_the_schedule(weights, {5, 6, 7, 300, 999});
+  several_positions_in_a_step_change_nothing(weights);
   engines_compute_only_with_a_permit(weights);
   bad_input_is_refused(weights);
   garbage_weights_do_not_crash(weights);

@@ -158,46 +158,95 @@ void norms_ignore_the_padding(const Kernels& kernels) {
     }
 }
 
+// Equation 1 for one query and head. `keys` and `values` give a position's number for a feature.
+template <typename Key, typename Value>
+std::vector<double> attention(const float* query, const float* bias, int length, int width,
+                              Key keys, Value values) {
+  std::vector<double> out(width);
+  double total = 0;
+  for (int t = 0; t < length; ++t) {
+    double score = bias[t];
+    for (int i = 0; i < width; ++i) score += query[i] * keys(t, i);
+    total += std::exp(score);
+    for (int i = 0; i < width; ++i) out[i] += std::exp(score) * values(t, i);
+  }
+  for (double& sum : out) sum /= total;
+  return out;
+}
+
+void source_attention_matches_the_equation(const Kernels& kernels, int length, int width) {
+  constexpr int kHeads = 2;
+  const int padded = round_up(length, kLanes);
+  const size_t inner = kHeads * width, bias_stride = length + kQueryBlock;
+  const size_t key_bytes = width * (4 + padded), value_bytes = width * (4 + length);
+  const Buffer<std::byte> keys(kHeads * key_bytes), values(kHeads * value_bytes);
+  const SourceHeads heads{keys.data(), values.data(), key_bytes, value_bytes,
+                          kHeads,      width,         length,    padded};
+  const Floats k = noise(length * inner), v = noise(length * inner);
+  kernels.attention.store_source(k.data(), v.data(), inner, heads);
+  // Reads a number back, and checks that it is the nearest on its feature's scale.
+  const auto stored = [&](const std::byte* head, int feature, size_t at, float original) {
+    const double scale = reinterpret_cast<const float*>(head)[feature];
+    const double number = scale * static_cast<int8_t>(head[4 * width + at]);
+    CHECK(scale < 0.05 && close(number, original, scale * 0.501));
+    return number;
+  };
+
+  const Floats q = noise(kQueryBlock * inner, 0.3f), bias = noise(kHeads * bias_stride);
+  Floats fewer;
+  for (int queries = 1; queries <= kQueryBlock; ++queries) {
+    Floats spent = q, weights(kHeads * queries * padded), out(queries * inner);
+    kernels.attention.attend_source({heads, spent.data(), inner, queries, &bias[kQueryBlock],
+                                     bias_stride, weights.data(), out.data(), inner});
+    CHECK(std::equal(fewer.begin(), fewer.end(), out.begin()));  // to the last bit
+    fewer = out;
+    for (int h = 0, query = queries - 1; h < kHeads; ++h) {
+      const auto exact = attention(
+          &q[query * inner + h * width], &bias[h * bias_stride + kQueryBlock - query], length, width,
+          [&](int t, int i) {
+            return stored(keys.data() + h * key_bytes, i, i * padded + t,
+                          k[t * inner + h * width + i]);
+          },
+          [&](int t, int i) {
+            return stored(values.data() + h * value_bytes, i, t * width + i,
+                          v[t * inner + h * width + i]);
+          });
+      for (int i = 0; i < width; ++i)
+        CHECK(close(out[query * inner + h * width + i], exact[i], 1e-4));
+    }
+  }
+}
+
+void history_attention_matches_the_equation(const Kernels& kernels, int length, int width) {
+  constexpr int kHeads = 2;
+  const size_t inner = kHeads * width;
+  const Floats q = noise(inner, 0.3f), bias = noise(kHeads * length);
+  const Floats entries = noise(length * 2 * inner);
+  std::vector<bfloat16> narrow(entries.size());
+  kernels.attention.narrow(entries.data(), entries.size(), narrow.data());
+  for (size_t i = 0; i < entries.size(); ++i)
+    CHECK(close(widen(narrow[i]), entries[i], std::abs(entries[i]) / 256));
+  std::vector<const bfloat16*> positions;
+  for (int t = length - 1; t >= 0; --t) positions.push_back(&narrow[t * 2 * inner]);
+  Floats weights(kHeads * round_up(length, kLanes)), out(inner);
+  kernels.attention.attend_history({q.data(), positions.data(), 0, inner, kHeads, width, length,
+                                    length, bias.data(), size_t(length), weights.data(),
+                                    out.data()});
+  for (int h = 0; h < kHeads; ++h) {
+    const auto exact = attention(
+        &q[h * width], &bias[h * length], length, width,
+        [&](int t, int i) { return widen(positions[t][h * width + i]); },
+        [&](int t, int i) { return widen(positions[t][inner + h * width + i]); });
+    for (int i = 0; i < width; ++i) CHECK(close(out[h * width + i], exact[i], 1e-4));
+  }
+}
+
 void both_attentions_match_the_equation(const Kernels& kernels) {
   for (int length : {1, 15, 16, 70})
-    for (int width : {16, 48, 80})
-      for (int queries = 1; queries <= kQueryBlock; ++queries) {
-        const int padded = round_up(length, kLanes);
-        const Floats q = noise(queries * width, 0.3f), bias = noise(length + queries);
-        const Floats stored = noise(2 * length * width);  // the keys, then the values
-        std::vector<bfloat16> narrow(stored.size()), transposed(width * padded);
-        kernels.narrow(stored.data(), stored.size(), narrow.data());
-        for (size_t i = 0; i < stored.size(); ++i)
-          CHECK(close(widen(narrow[i]), stored[i], std::abs(stored[i]) / 256));
-        std::vector<const bfloat16*> positions;
-        for (int t = 0; t < length; ++t) {
-          positions.push_back(&narrow[t * width]);
-          for (int i = 0; i < width; ++i) transposed[i * padded + t] = positions[t][i];
-        }
-        const size_t stride = width, values = length * width;
-        Floats weights(queries * padded), from_source(queries * width), from_history(width);
-        kernels.attend_source({q.data(), stride, queries, transposed.data(), &narrow[values],
-                               length, padded, width, &bias[queries], weights.data(),
-                               from_source.data(), stride});
-        for (int query = 0; query < queries; ++query) {
-          const float* offsets = &bias[queries - query];
-          kernels.attend_history({&q[query * width], positions.data(), 0, values, length, width,
-                                  offsets, weights.data(), from_history.data()});
-          std::vector<double> exact(width);
-          double total = 0;
-          for (int t = 0; t < length; ++t) {
-            double score = offsets[t];
-            for (int i = 0; i < width; ++i) score += q[query * width + i] * widen(positions[t][i]);
-            total += std::exp(score);
-            for (int i = 0; i < width; ++i)
-              exact[i] += std::exp(score) * widen(positions[t][values + i]);
-          }
-          for (int i = 0; i < width; ++i) {
-            CHECK(close(from_source[query * width + i], exact[i] / total, 1e-4));
-            CHECK(close(from_history[i], exact[i] / total, 1e-4));
-          }
-        }
-      }
+    for (int width : {16, 48, 64, 80}) {
+      source_attention_matches_the_equation(kernels, length, width);
+      history_attention_matches_the_equation(kernels, length, width);
+    }
 }
 
 void the_vocabulary_kernels_are_precise(const Kernels& kernels) {

@@ -226,8 +226,8 @@ Mass mass(const float* logits, int count) {
 }
 
 constexpr Kernels make_kernels(const char* name) {
-  return {name,           quantize, multiply, add_sparse,  normalize, attend_source<>,
-          attend_history, mass,     reaching, dot<int8_t>, dot<float>, narrow};
+  return {name, quantize, multiply,    add_sparse, normalize,
+          mass, reaching, dot<int8_t>, dot<float>, kAttentionKernels};
 }
 
 }  // namespace

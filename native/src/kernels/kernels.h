@@ -7,12 +7,12 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "kernels/heads.h"
 #include "kernels/vector/common.h"
 
 namespace seqglass {
 
 constexpr int kBlock = 64;  // every width is padded with zeros to a multiple of this
-constexpr int kQueryBlock = 4;
 
 // AVX2 multiplies bytes into 16-bit sums, and widening those costs as much as the product. So it
 // adds kRun inputs' products, in two sums, before it widens. They cannot overflow, whatever the
@@ -64,31 +64,6 @@ struct Norm {
   float eps = 0;
 };
 
-// One head's attention from up to kQueryBlock queries to a whole source sentence.
-struct SourceAttention {
-  const float* queries;
-  size_t query_stride;
-  int query_count;
-  const bfloat16* keys;    // [head_width][padded_length]
-  const bfloat16* values;  // [length][head_width]
-  int length, padded_length, head_width;
-  const float* bias;  // null, or bias[key - query] for relative positions
-  float* weights;     // receives [query_count][padded_length]
-  float* out;
-  size_t out_stride;
-};
-
-// One head's attention from one query to earlier target positions, wherever each is stored.
-struct HistoryAttention {
-  const float* query;
-  const bfloat16* const* positions;
-  size_t key_offset, value_offset;  // from each of `positions`
-  int length, head_width;
-  const float* bias;  // null, or [length]
-  float* weights;     // room for `length`, padded to kLanes
-  float* out;
-};
-
 // The sum of exp(x) over some logits is exp(max) * sum.
 struct Mass {
   float max, sum;
@@ -104,14 +79,12 @@ struct Kernels {
   // `active` has room for each row.
   void (*add_sparse)(const float* x, const Table& table, int* active, float* out);
   void (*normalize)(const float* x, const Norm&, float* out);
-  void (*attend_source)(const SourceAttention&);
-  void (*attend_history)(const HistoryAttention&);
   Mass (*mass)(const float* logits, int count);
   // Lists the places of the logits that reach `bar`, in order, and returns how many there are.
   int (*reaching)(const float* logits, int count, float bar, int* places);
   float (*dot)(const int8_t* weights, const float* x, int count);
   float (*dot_floats)(const float* weights, const float* x, int count);
-  void (*narrow)(const float* x, int count, bfloat16* out);
+  AttentionKernels attention;
 };
 
 // Each is defined only in builds for its architecture. Ask select.h which this CPU can run.
