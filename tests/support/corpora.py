@@ -7,11 +7,13 @@ import signal
 import sys
 
 import numpy as np
+import pytest
 
 import seqglass
 from seqglass.checkpoints import open_checkpoint
 from seqglass.corpus.grammar import draw_clauses, examples
 from seqglass.training.batches import PairStore
+from seqglass.training.trainer import Trainer
 
 SMALL = {
     "d_model": 16,
@@ -54,6 +56,23 @@ def train_until_killed(operation, files, out, settings, **options):
 
     sys.addaudithook(watch)
     train_small(files, out, settings, **options)
+
+
+def signal_at(monkeypatch, step, number):
+    original = Trainer.step
+
+    def signalling(self, batch, at, rate):
+        if at == step:
+            signal.raise_signal(number)
+        return original(self, batch, at, rate)
+
+    monkeypatch.setattr(Trainer, "step", signalling)
+
+
+def interrupt(monkeypatch, step, run):
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        signal_at(patch, step, signal.SIGINT)
+        run()
 
 
 def set_flags(**changes):

@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 
@@ -55,7 +56,10 @@ def test_processes_that_read_different_pairs_are_refused(tmp_path):
 def test_two_processes_under_torchrun_match_one(tmp_path):
     files = write_aligned(tmp_path, sentence_pairs())
     settings = {"dropout": 0.0, "pass_tokens": 24, "validate_every": 3, "average": 2}
-    alone = train_small(files, tmp_path / "one", settings, steps=8)
+    settings["augment"] = 0.5
+    alone = train_small(files, tmp_path / "one", settings, steps=4)
+    shutil.copytree(alone, tmp_path / "two")  # Both go on with a finished run.
+    train_small(files, alone, settings, steps=8)
 
     command = ["-m", "seqglass", "train", *files, "--out", tmp_path / "two", "--steps=8"]
     result = torchrun(*command, "--device=cpu", *set_flags(**settings))

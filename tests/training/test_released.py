@@ -41,3 +41,17 @@ def test_an_interrupted_run_resumes_to_the_loss_of_an_unbroken_one(released):
     assert [entry["step"] for entry in log_of(out, "resume")] == [expected["stopped_at"]]
     # Another CPU or number of threads rounds otherwise, and training magnifies that.
     assert log_of(out, "validation")[-1]["loss"] == pytest.approx(expected["loss"], abs=0.01)
+
+
+def test_a_finished_run_goes_on_from_its_weights(released):
+    folder, expected = released
+    out, files = folder / "model", (folder / "pairs.en", folder / "pairs.de")
+    (end,), before = log_of(out, "end"), log_of(out, "validation")
+    longer = f"--steps={end['step'] + 5}"
+    done = run_cli("train", *files, "--out", out, "--threads=1", *expected["options"], longer)
+    assert done.code == 0, done.err
+    reopened, *_, last = log_of(out, "validation")[len(before) :]
+    assert reopened["loss"] == pytest.approx(min(entry["loss"] for entry in before), abs=1e-3)
+    assert last["step"] == end["step"] + 5
+    epochs = {entry["step"]: entry["epoch"] for entry in log_of(out, "train")}
+    assert reopened["epoch"] == epochs[end["step"]]

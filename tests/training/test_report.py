@@ -26,19 +26,6 @@ def text_of(log):
     return "".join(html5lib.parse(report_page("run", log)).itertext())
 
 
-@pytest.mark.parametrize(
-    ("losses", "advice"),
-    [
-        ([3.0], "It takes two validations"),
-        ([3.0, 2.5, 2.0], "still falling, by 20% from 2.500 at step 2,000 to 2.000"),
-        ([3.0, 2.005, 2.0], "levelled off"),
-        ([3.0, 2.0, 2.2], "has risen since step 2,000"),
-    ],
-)
-def test_it_says_whether_to_train_for_longer(losses, advice):
-    assert advice in text_of(log_with(losses))
-
-
 @pytest.mark.parametrize("best", [0, 1, 2, 40])
 def test_the_samples_always_have_the_best_step(best):
     losses = [3.0] * 3 * MOST_ROWS

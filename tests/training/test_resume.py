@@ -12,8 +12,10 @@ from pathlib import Path
 
 import pytest
 from support.corpora import (
+    interrupt,
     log_of,
     sentence_pairs,
+    signal_at,
     train_small,
     train_until_killed,
     weight_bytes,
@@ -49,23 +51,6 @@ def assert_same_run(out, unbroken):
     assert weight_bytes(out) == weight_bytes(unbroken)
     assert validations(out) == validations(unbroken)
     assert not list(out.rglob("*.partial"))
-
-
-def signal_at(monkeypatch, step, number):
-    original = Trainer.step
-
-    def signalling(self, batch, at, rate):
-        if at == step:
-            signal.raise_signal(number)
-        return original(self, batch, at, rate)
-
-    monkeypatch.setattr(Trainer, "step", signalling)
-
-
-def interrupt(monkeypatch, step, run):
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        signal_at(patch, step, signal.SIGINT)
-        run()
 
 
 @posix

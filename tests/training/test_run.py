@@ -102,10 +102,8 @@ def test_a_finished_run_is_neither_repeated_nor_overwritten(files, tmp_path, cap
     before = weight_bytes(out), log_of(out)
     train_small(files, out)
     assert "finished already" in capsys.readouterr().err
-    with pytest.raises(
-        SeqglassError, match=r"finished run that differs in the budget \(was steps=6"
-    ):
-        train_small(files, out, steps=7)
+    with pytest.raises(SeqglassError, match=r"finished run that differs in the seed \(was 0"):
+        train_small(files, out, steps=7, seed=1)
     assert (weight_bytes(out), log_of(out)) == before
 
 

@@ -63,7 +63,7 @@ def command(
     """Train a model on sentence pairs.
 
     With no budget, it trains until validation stops improving. If it is cut short, the same
-    command goes on from the last checkpoint.
+    command goes on from the last checkpoint. With a larger budget it goes on with a finished run.
     """
     from seqglass.training import train
     from seqglass.training.presets import parse_settings

@@ -35,7 +35,8 @@ def train(
     """Train on two aligned text files, or on one file of pairs, and return the model's folder.
 
     The keywords are the options of `seqglass train`; `settings` is its `--set`. Called again with
-    the same arguments, it goes on with a run that was cut short.
+    the same arguments, it goes on with a run that was cut short; with a larger budget, also with
+    one that is finished.
     """
     started = time.monotonic()  # Importing torch counts against `minutes` too.
     require_extra("torch", "torch", "Training")

@@ -15,6 +15,7 @@ from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
 from seqglass.checkpoints.folder import CONFIG_FILE
+from seqglass.checkpoints.tokenizers.sentencepiece import SentencePieceTokenizer
 from seqglass.errors import SeqglassError
 from seqglass.files import write_whole
 from seqglass.training.batches import Position
@@ -33,10 +34,10 @@ class RunFolder:
         self.log = self._training / "log.jsonl"
         self.set_aside = self._training / "set-aside.tsv"
         self.tensorboard = self._training / "tensorboard"
-        self._record = self._training / "run.json"
+        self.record = self._training / "run.json"
         self._lock = filelock.FileLock(self._training / "lock", blocking=False)
         self._resume = self._training / "resume"  # gone once the run is finished
-        self.vocabulary = self._resume / "vocabulary.model"
+        self._vocabulary = self._resume / "vocabulary.model"
         self._state = self._resume / "state.safetensors"
         self.snapshots = _Snapshots(self._resume)
         self._is_new = False
@@ -57,7 +58,7 @@ class RunFolder:
                 half_written.unlink()
 
     def _refuse_other_content(self) -> None:
-        if not self.path.exists() or self._record.is_file():
+        if not self.path.exists() or self.record.is_file():
             return
         if not self.path.is_dir():
             raise SeqglassError(f"{self.path} is a file. Give --out a new or an empty folder.")
@@ -77,7 +78,7 @@ class RunFolder:
         if not self._lock.is_locked:
             return
         self._lock.release()
-        if not self._record.exists():  # The run was refused: leave nothing behind.
+        if not self.record.exists():  # The run was refused: leave nothing behind.
             with suppress(OSError):
                 Path(self._lock.lock_file).unlink(missing_ok=True)
                 self._training.rmdir()
@@ -108,18 +109,27 @@ class RunFolder:
         """An earlier run's run.json, or None if that run saved no weights."""
         if not (self.has_model or self.can_resume):
             return None
-        with self.reading(self._record):
-            record: dict[str, Any] = json.loads(self._record.read_bytes())
+        with self.reading(self.record):
+            record: dict[str, Any] = json.loads(self.record.read_bytes())
             if not isinstance(record["command"], dict) or not isinstance(record["finished"], bool):
                 raise ValueError("not a run's record")
         return record
 
     def write_record(self, record: Mapping[str, Any]) -> None:
-        write_whole(self._record, json.dumps(record, indent=2) + "\n")
+        write_whole(self.record, json.dumps(record, indent=2) + "\n")
         if record["finished"]:
             shutil.rmtree(self._resume, ignore_errors=True)
-        else:
-            self._resume.mkdir(exist_ok=True)
+
+    def read_vocabulary(self, record: Mapping[str, Any]) -> bytes:
+        saved = self.path / SentencePieceTokenizer.file_name
+        with self.reading(path := saved if record["finished"] else self._vocabulary):
+            return path.read_bytes()
+
+    def write_vocabulary(self, vocabulary: bytes) -> None:
+        """Begin the resume state. A base model's run has no vocabulary of its own."""
+        self._resume.mkdir(exist_ok=True)
+        if vocabulary:
+            write_whole(self._vocabulary, vocabulary)
 
     def save_state(self, state: dict[str, Tensor], progress: Progress, log_length: int) -> None:
         """Save the resume state, as one file so that its parts are always of the same step."""

@@ -45,3 +45,10 @@ class Log:
     def close(self) -> None:
         if self._board is not None:
             self._board.close()
+
+
+def last_end(path: Path) -> tuple[Entry, int]:
+    """A finished run's last "end" entry, and the log's length up to there."""
+    lines = path.read_bytes().splitlines(keepends=True)
+    at = max(at for at, line in enumerate(lines) if line.startswith(b'{"event": "end"'))
+    return json.loads(lines[at]), sum(map(len, lines[: at + 1]))

@@ -23,6 +23,7 @@ FEWEST_STEPS_BETWEEN, MOST_STEPS_BETWEEN = 25, 2000
 VALIDATION_SHARE = 0.05  # of a budget in minutes, at most
 LEAST_GAIN = 0.005  # A smaller fall in the validation loss is no progress.
 COOLDOWN = 0.3  # A run with no budget ends with this many more steps, as the rate falls to zero.
+REWARM_STEPS, REWARM_SHARE = 100, 0.1  # An extension warms up for the shorter of these.
 CLOSING_SECONDS = 3.0  # kept back from a budget in minutes for the report and the exit
 
 
@@ -49,6 +50,13 @@ class Progress:
     stalls: int = 0
     cooldown_from: int | None = None
     snapshots: list[int] = field(default_factory=list)
+    extended_step: int = 0  # where the budget was last raised
+    extended_share: float = 0.0  # and how much of the new one was spent by then
+
+    def count(self, batch: list[Group], position: Position) -> None:
+        self.pairs += sum(map(len, batch))
+        self.tokens += sum(group.target_tokens for group in batch)
+        self.position = position
 
 
 @dataclass(frozen=True)
@@ -93,6 +101,8 @@ class Loop:
             if self.validate_first:
                 yield from self._validate()
             progress.preparing_seconds = world.on_main(self._check_time_is_left)
+        elif progress.step == progress.extended_step != progress.validated_step:
+            yield from self._validate()  # the loss to beat
 
         seed = self.trainer.seed
         batches = shuffled_batches(self.store, recipe.batch_tokens, seed, progress.position)
@@ -106,9 +116,7 @@ class Loop:
                 raise DivergedError(f"The loss is not a number at step {progress.step + 1}.")
             tokens, seconds = sum(group.target_tokens for group in batch), self._now() - started
             progress.step += 1
-            progress.pairs += sum(map(len, batch))
-            progress.tokens += tokens
-            progress.position = position
+            progress.count(batch, position)
             progress.spent, due = world.on_main(partial(self._check_budget, started))
             if due:
                 yield from self._validate()
@@ -119,14 +127,26 @@ class Loop:
             world.on_main(self._load_average)
             yield self._evaluate(averaged=len(progress.snapshots))
 
+    def extend(self) -> None:
+        """Before `run`: take up progress that was made under a smaller budget."""
+        progress, world = self.progress, self.trainer.world
+        self._origin = time.monotonic() - progress.seconds
+        now = world.on_main(self._check_time_is_left)
+        progress.preparing_seconds += now - progress.seconds
+        progress.seconds = now
+        progress.spent, _ = world.on_main(partial(self._check_budget, now))
+        progress.extended_step = progress.step
+        progress.extended_share = progress.validated_share = progress.spent
+
     def _now(self) -> float:
         return self.clock() if self.clock else time.monotonic() - self._origin
 
     def _check_time_is_left(self) -> float:
         now = self._now()
         if self.budget.minutes and now >= self._deadline():
+            trained = " and the training so far" if self.progress.step else ""
             raise SeqglassError(
-                f"Getting ready took {now:.0f} s, which leaves nothing of "
+                f"Getting ready{trained} took {now:.0f} s, which leaves nothing of "
                 f"{self.budget.minutes:g} minutes to train in. Allow more."
             )
         return now
@@ -142,7 +162,16 @@ class Loop:
         spent = progress.spent
         if progress.cooldown_from is not None:
             spent = recipe.decay_from + (1 - recipe.decay_from) * spent
-        return recipe.rate(progress.step + 1, spent)
+        return recipe.rate(progress.step + 1, spent) * self._rewarming()
+
+    def _rewarming(self) -> float:
+        """An extension rises from zero to the rate of a run that had its budget from the start."""
+        progress, began = self.progress, self.progress.extended_share
+        if not progress.extended_step:
+            return 1.0
+        by_steps = (progress.step + 1 - progress.extended_step) / REWARM_STEPS
+        by_share = (progress.spent - began) / (REWARM_SHARE * (1 - began))
+        return min(max(by_steps, by_share), 1.0)
 
     def _check_budget(self, step_started: float) -> tuple[float, bool]:
         """The share of the budget that is spent, and whether to validate now."""

@@ -17,11 +17,12 @@ from seqglass.config import ModelConfig, SearchOptions
 from seqglass.corpus.filtering import Corpus, IdPair
 from seqglass.corpus.pairs import Pair
 from seqglass.errors import SeqglassError
-from seqglass.files import replacing, write_whole
+from seqglass.files import replacing
 from seqglass.model import Model
 from seqglass.model.weights import load_model
 from seqglass.training import hardware
 from seqglass.training.batches import PairStore
+from seqglass.training.extension import extended_record
 from seqglass.training.folder import RunFolder
 from seqglass.training.lora import add_adapters
 from seqglass.training.options import TrainOptions
@@ -37,7 +38,6 @@ _CHANGES = {
     "data": "the sentence pairs",
     "languages": "the languages",
     "preset": "the preset",
-    "budget": "the budget",
     "base_weights": "the base model",
     "prefix": "the prefix",
     "settings": "the --set values",
@@ -51,6 +51,7 @@ class RunPlan:
 
     record: dict[str, Any]  # run.json
     vocabulary: bytes = b""  # for a new model
+    extends: dict[str, Any] | None = None  # the folder's record, if this one has a larger budget
 
 
 def open_base(options: TrainOptions) -> Checkpoint | None:
@@ -83,17 +84,20 @@ def plan_run(
         "settings": {k: v for k, v in options.settings.items() if k not in _FREE_TO_CHANGE},
         "seed": options.seed,
     }
-    if record := folder.read_record():
-        _refuse_changes(record, command, folder)
-        record["recipe"] |= {k: v for k, v in options.settings.items() if k in _FREE_TO_CHANGE}
-        with folder.reading(folder.vocabulary):
-            return RunPlan(
-                record, b"" if base or record["finished"] else folder.vocabulary.read_bytes()
-            )
-
     speed, precision = speed_and_precision
     characters = corpus.source_characters + corpus.target_characters
     resources, vocabulary = Resources(corpus.pairs, characters, options.budget, speed), b""
+    if record := folder.read_record():
+        _refuse_changes(record, command, folder)
+        record["recipe"] |= {k: v for k, v in options.settings.items() if k in _FREE_TO_CHANGE}
+        if record["command"].get("budget") != command["budget"]:
+            with folder.reading(folder.record):
+                extended = extended_record(record, resources, folder)
+            return RunPlan(extended, b"" if base else folder.read_vocabulary(record), record)
+        return RunPlan(
+            record, b"" if base or record["finished"] else folder.read_vocabulary(record)
+        )
+
     if base is None:
         plan = plan_new(options.preset or "tiny", resources, options.settings)
         vocabulary = learn_vocabulary(corpus.sample(plan.recipe), plan.config.vocab_size)
@@ -111,8 +115,7 @@ def plan_run(
         "finished": False,
     }
     folder.write_record(record)
-    if vocabulary:
-        write_whole(folder.vocabulary, vocabulary)
+    folder.write_vocabulary(vocabulary)
     return RunPlan(record, vocabulary)
 
 

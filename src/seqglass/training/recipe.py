@@ -87,3 +87,14 @@ class Budget:
 
     def __bool__(self) -> bool:
         return self != Budget()
+
+    def __str__(self) -> str:
+        return f"--{self.unit} {self.amount:.12g}" if self else "no budget"
+
+    @property
+    def unit(self) -> str | None:
+        return next((name for name, value in vars(self).items() if value), None)
+
+    @property
+    def amount(self) -> float:
+        return self.minutes or self.epochs or self.steps or math.inf

@@ -2,17 +2,19 @@
 
 import math
 import time
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from typing import cast
 
 from seqglass.checkpoints import Checkpoint, save_checkpoint
 from seqglass.files import write_whole
 from seqglass.model import Model
+from seqglass.training.advice import advise
 from seqglass.training.display import Display, duration
 from seqglass.training.folder import RunFolder
 from seqglass.training.log import Log
 from seqglass.training.loop import Loop, Stepped, Validated
 from seqglass.training.lora import merged_weights
+from seqglass.training.preparation import RunPlan
 from seqglass.training.report import report_page
 from seqglass.training.validation import Validation
 
@@ -49,6 +51,16 @@ class Recorder:
             if stopping or (due and progress.spent < 1):
                 self._save_state()
 
+    def extend(self, plan: RunPlan) -> None:
+        """Store a larger budget. The record comes last: until then the folder holds the old run."""
+        progress, budget = self.loop.progress, self.loop.budget
+        self.log.write("extend", step=progress.step, budget=asdict(budget))
+        self.display.say(f"The budget is now {budget}, in all.")
+        self.folder.write_vocabulary(plan.vocabulary)
+        if progress.step:
+            self._save_state()
+        self.folder.write_record(plan.record)
+
     def _log_steps(self) -> None:
         progress, steps = self.loop.progress, self._unlogged
         tokens, self._unlogged = sum(step.tokens for step in steps), []
@@ -56,7 +68,7 @@ class Recorder:
             "train",
             step=progress.step,
             seconds=round(progress.seconds, 2),
-            epoch=round(progress.pairs / self.loop.store.pairs, 3),
+            epoch=self._epoch(),
             tokens=progress.tokens,
             loss=round(sum(step.loss * step.tokens for step in steps) / tokens, 5),
             learning_rate=steps[-1].rate,
@@ -68,6 +80,9 @@ class Recorder:
         training = progress.seconds - progress.preparing_seconds
         self.display.trained(entry, progress.spent, training * (1 / progress.spent - 1))
 
+    def _epoch(self) -> float:
+        return round(self.loop.progress.pairs / self.loop.store.pairs, 3)
+
     def _validated(self, event: Validated) -> None:
         trainer, progress = self.loop.trainer, self.loop.progress
         if event.best:
@@ -77,7 +92,9 @@ class Recorder:
             "validation",
             step=progress.step,
             seconds=round(progress.seconds, 2),
+            epoch=self._epoch(),
             loss=round(event.loss, 5),
+            training_loss=round(trainer.loss(self.validation.training_groups), 5),
             bleu=round(bleu, 2),
             best=event.best,
             averaged=event.averaged,
@@ -106,10 +123,17 @@ class Recorder:
         progress = self.loop.progress
         self.log.write("end", step=progress.step, seconds=round(progress.seconds, 2))
         self.write_report()
+        log = self.log.entries()
+        best = [entry for entry in log if entry.get("best")][-1]
+        kept = best["step"] <= progress.extended_step > 0 and not best["averaged"]
         self.display.say(
-            f"Done after {progress.step:,} steps in {duration(progress.seconds)}. The best weights "
-            f"are in {self.folder.path}; {self.folder.report} shows the run."
+            f"Done after {progress.step:,} steps in {duration(progress.seconds)}. The best weights"
+            f"{', still those from before the budget was raised,' if kept else ''} "
+            f"are in {self.folder.path}; {self.folder.report} shows the run.",
+            *advise(log),
         )
+        if unit := self.loop.budget.unit:
+            self.display.say(f"The same command with a larger --{unit} goes on from here.")
 
     def recover(self) -> str:
         """After a NaN, save the last checkpoint if it is the best, and say what is kept."""

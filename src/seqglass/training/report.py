@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 
 from seqglass.report import html
 from seqglass.report.blocks import Block, Curves, Heading, Listing, Point, Section, Table, Text
+from seqglass.training.advice import advise
 from seqglass.training.display import duration
 from seqglass.training.log import Entry
 
 MOST_POINTS = 400
 MOST_ROWS = 16
 OPENING = 0.2  # the share of a run in which the loss falls so steeply that the rest would look flat
-LEVEL = 0.01  # A loss that moves by a smaller share of itself has levelled off.
 
 
 def report_page(name: str, log: Sequence[Entry]) -> str:
@@ -22,13 +22,14 @@ def report_page(name: str, log: Sequence[Entry]) -> str:
     bleu, rates = _points(stepwise, "bleu"), _points(trained, "learning_rate")
     blocks: list[Block] = [
         Text(_outcome(log, validated)),
+        Text(" ".join(advise(log))),
         Listing("summary", summary),
         Heading("Loss"),
-        Text(_advice(stepwise)),
         _losses(trained, stepwise),
         Text(
             "The training loss is that of each batch as it was trained on, with whatever dropout "
-            "the run uses. The validation loss is that of unseen pairs, always without dropout."
+            "the run uses. The validation loss is that of unseen pairs, always without dropout; "
+            "so is that of the sample, which is of training pairs."
         ),
         Heading("BLEU"),
         Curves("Of greedy translations of some validation sentences", "step", {"validation": bleu}),
@@ -50,33 +51,14 @@ def _outcome(log: Sequence[Entry], validated: list[Entry]) -> str:
     seconds = max(entry.get("seconds", 0) for entry in log)
     text = f"{states.get(last['event'], 'Unfinished after')} {last['step']:,} steps"
     text += f" in {duration(seconds)}."
+    if raised := [f"{entry['step']:,}" for entry in log if entry["event"] == "extend"]:
+        text += f" The budget was raised at step {' and '.join(raised)}."
     for best in [entry for entry in validated if entry["best"]][-1:]:
         text += (
             f" The best validation loss was {best['loss']:.3f}, with a BLEU of {best['bleu']:.1f},"
             f" at {_moment(best)}."
         )
     return text
-
-
-def _advice(validated: list[Entry]) -> str:
-    """Whether to train for longer, by the validation loss over the last third of the run."""
-    if len(validated) < 2:
-        return "It takes two validations to tell whether a longer run would do better."
-    last, lowest = validated[-1], min(validated, key=lambda entry: entry["loss"])
-    if last["loss"] > lowest["loss"] * (1 + LEVEL):
-        return (
-            f"The validation loss has risen since step {lowest['step']:,}, from "
-            f"{lowest['loss']:.3f} to {last['loss']:.3f}. If the training loss still falls, the "
-            "model is overfitting: it needs more data or more dropout, not a longer run."
-        )
-    earlier = min(validated[:-1], key=lambda entry: abs(entry["step"] - last["step"] * 2 / 3))
-    change = f"from {earlier['loss']:.3f} at step {earlier['step']:,} to {last['loss']:.3f}"
-    if last["loss"] >= earlier["loss"] * (1 - LEVEL):
-        return f"The validation loss has levelled off, {change}. A longer run would gain little."
-    return (
-        f"The validation loss is still falling, by {1 - last['loss'] / earlier['loss']:.0%} "
-        f"{change}. A longer run is likely to do better."
-    )
 
 
 def _losses(trained: list[Entry], validated: list[Entry]) -> Curves:
@@ -86,6 +68,8 @@ def _losses(trained: list[Entry], validated: list[Entry]) -> Curves:
         title += f", from step {start:,} on"
     series = {"training": trained, "validation": validated}
     late = {name: _points(entries, "loss", start) for name, entries in series.items()}
+    if sampled := [entry for entry in validated if "training_loss" in entry]:
+        late["training sample"] = _points(sampled, "training_loss", start)
     return Curves(title, "step", late)
 
 

@@ -19,8 +19,10 @@ from seqglass.engines.torch.cpu import using_threads
 from seqglass.errors import SeqglassError
 from seqglass.training import hardware, preparation
 from seqglass.training.augmentation import Augmenter
+from seqglass.training.batches import PairStore
 from seqglass.training.display import Display, duration
 from seqglass.training.distributed import World, join_world
+from seqglass.training.extension import reopen
 from seqglass.training.folder import RunFolder
 from seqglass.training.log import Log
 from seqglass.training.loop import DivergedError, Loop, Progress, Stepped, Validated
@@ -55,7 +57,8 @@ def run(options: TrainOptions, training: PairFile, valid: PairFile | None, start
             partial(preparation.plan_run, options, corpus, training.languages, base, folder, speed)
         )
         if plan.record["finished"]:
-            display.say(f"This run is finished already: its model is in {options.out}.")
+            more = f" A larger --{options.budget.unit} goes on with it." if options.budget else ""
+            display.say(f"This run is finished already: its model is in {options.out}.{more}")
             return
 
         checkpoint, recipe = preparation.blank_checkpoint(options, plan, training.languages, base)
@@ -67,7 +70,7 @@ def run(options: TrainOptions, training: PairFile, valid: PairFile | None, start
             longest = max(store.longest_source, checkpoint.trained_length or 0)
             checkpoint = replace(checkpoint, trained_length=longest)
         planned_pairs = plan.record["planned_epochs"] * store.pairs
-        validation = Validation(corpus.validation, checkpoint, planned_pairs)
+        validation = Validation(corpus.validation, store, checkpoint, planned_pairs)
         model = preparation.starting_model(checkpoint, recipe, options.seed, device)
         augment, target_ids = None, store.target_ids
         if recipe.augment:
@@ -75,7 +78,7 @@ def run(options: TrainOptions, training: PairFile, valid: PairFile | None, start
             target_ids = augment.target_ids
         trainer = enter(Trainer(model, checkpoint.config, recipe, options.seed, target_ids, world))
 
-        progress, log_length = _restore(folder, trainer)
+        progress, log_length = _restore(plan, folder, trainer, store)
         origin = started - progress.seconds
         loop = Loop(
             trainer,
@@ -88,6 +91,8 @@ def run(options: TrainOptions, training: PairFile, valid: PairFile | None, start
             validate_first=base is not None,
             augment=augment,
         )
+        if plan.extends and progress.step:
+            loop.extend()
         recorder = None
         if world.is_main:
             board = folder.tensorboard if options.tensorboard else None
@@ -100,6 +105,8 @@ def run(options: TrainOptions, training: PairFile, valid: PairFile | None, start
                 told = f"the prefix {prefix!r}" if prefix else "no prefix"
                 summary.append(f"Fine-tuning {base.name}, with {told}.")
             _announce(recorder, summary)
+            if plan.extends:
+                recorder.extend(plan)
 
         _run_loop(loop, recorder, world)
         if recorder is not None:
@@ -107,12 +114,18 @@ def run(options: TrainOptions, training: PairFile, valid: PairFile | None, start
             folder.write_record(plan.record | {"finished": True})
 
 
-def _restore(folder: RunFolder, trainer: Trainer) -> tuple[Progress, int]:
+def _restore(
+    plan: preparation.RunPlan, folder: RunFolder, trainer: Trainer, store: PairStore
+) -> tuple[Progress, int]:
     """The progress of the last checkpoint, and the length that the log had then."""
+
+    def load() -> tuple[Progress, int]:
+        if plan.extends and plan.extends["finished"]:
+            return reopen(folder, trainer, store)
+        return folder.load_state(trainer.state) if folder.can_resume else (Progress(), 0)
+
     world = trainer.world
-    restored = world.on_main(
-        lambda: folder.load_state(trainer.state) if folder.can_resume else (Progress(), 0)
-    )
+    restored = world.on_main(load)
     world.broadcast(trainer.state.values(), trainer.device)
     return restored
 

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TypeVar
 
+import numpy as np
+
 from seqglass.checkpoints import Checkpoint
 from seqglass.corpus.pairs import Pair
 from seqglass.engines.protocol import Request
@@ -20,13 +22,16 @@ T = TypeVar("T")
 SHARE_OF_TRAINING = 0.01  # One validation reads about this share of the pairs that a run does.
 FEWEST_PAIRS, MOST_PAIRS = 100, 5000
 FEWEST_TRANSLATED, MOST_TRANSLATED = 32, 1000
+TRAINING_PAIRS, TRAINING_BLOCKS = 256, 64  # at most, in the sample that shows overfitting
 GROUP_TOKENS = 512
 SEARCH_BATCH = 64
 SAMPLES = 3
 
 
 class Validation:
-    def __init__(self, pairs: list[Pair], checkpoint: Checkpoint, trained_pairs: float) -> None:
+    def __init__(
+        self, pairs: list[Pair], store: PairStore, checkpoint: Checkpoint, trained_pairs: float
+    ) -> None:
         self._checkpoint = checkpoint
         affordable = int(SHARE_OF_TRAINING * trained_pairs)
         chosen = _evenly_spaced(pairs, min(max(affordable, FEWEST_PAIRS), MOST_PAIRS))
@@ -39,6 +44,10 @@ class Validation:
                 "Split them into sentences."
             )
         self.groups = PairStore(ids for _, ids in fitting).groups(GROUP_TOKENS)
+        window = store.read(_evenly_spaced(range(store.blocks), TRAINING_BLOCKS))
+        count = min(max(len(fitting), FEWEST_PAIRS), TRAINING_PAIRS)
+        rows = np.array(_evenly_spaced(range(len(window.lengths)), count))
+        self.training_groups = [window.group(run) for run in window.cut(rows, GROUP_TOKENS)]
         translated = _evenly_spaced(
             fitting, min(max(affordable // 12, FEWEST_TRANSLATED), MOST_TRANSLATED)
         )
