@@ -19,7 +19,8 @@ bool ranks_above(const Hypothesis& a, const Hypothesis& b) {
 
 Lookup lookup_of(int token, float log_prob, const Prediction& prediction) {
   const auto vote = std::ranges::find(prediction.votes, token, &Vote::token);
-  if (vote != prediction.votes.end()) return {vote->model_probability, vote->probability, vote->key};
+  if (vote != prediction.votes.end())
+    return {vote->model_probability, vote->probability, vote->key};
   return {std::min(std::exp(log_prob) / (1 - prediction.share), 1.f), 0.f, -1};
 }
 

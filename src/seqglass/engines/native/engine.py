@@ -3,6 +3,7 @@
 import atexit
 import os
 import threading
+import time
 from collections.abc import Collection, Sequence
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
@@ -17,6 +18,9 @@ from seqglass.engines.threads import SharedThreads
 from seqglass.errors import SeqglassError
 
 KERNEL_VARIABLE = "SEQGLASS_KERNEL"
+# Each hand-over of results takes a core from the engine and finds Python's caches cold. So while
+# more sentences than this wait for each thread, results are gathered for a moment.
+_BACKLOG, _GATHER_SECONDS = 100, 0.015
 
 
 def choose_kernel() -> str:
@@ -58,6 +62,7 @@ class NativeEngine:
         self._process = os.getpid()
         self._lock = threading.Lock()
         self._next_id = 0
+        self._backlog = _BACKLOG * threads
         self._pending: dict[int, Future[list[Hypothesis]]] = {}
         self._collector = threading.Thread(target=self._collect, name="seqglass", daemon=True)
         try:
@@ -132,6 +137,8 @@ class NativeEngine:
                     return
                 for result in results:
                     self._settle(*result)
+                if len(self._pending) > self._backlog:
+                    time.sleep(_GATHER_SECONDS)
             except MemoryError:
                 lost = True
 
