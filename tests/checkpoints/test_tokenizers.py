@@ -1,3 +1,5 @@
+from random import Random
+
 import pytest
 import tokenizers
 import transformers
@@ -33,6 +35,16 @@ def tokenizer(request, tmp_path_factory):
         return JsonTokenizer(Files(pretrained(T5).tokenizer.files()))
     save = save_bart if request.param == "bart" else save_marian
     return open_checkpoint(save(tmp_path_factory.mktemp("model"))).tokenizer
+
+
+@pytest.mark.parametrize("tokenizer", ["ours", "t5"], indirect=True)
+def test_any_ids_decode_as_sentencepiece_decodes_them(tokenizer):
+    random, processor = Random(0), tokenizer.processor
+    odd = [*range(4), *processor.encode("é猫"), *[processor.piece_to_id("▁")] * 3]
+    for _ in range(2000):
+        ids = random.choices(odd + random.sample(range(len(processor)), 12), k=random.randrange(5))
+        known = [at for at in ids if not (processor.is_unknown(at) or processor.is_control(at))]
+        assert tokenizer.decode(ids) == (processor.decode(known) if known else "")
 
 
 def test_a_sentence_comes_back(tokenizer):

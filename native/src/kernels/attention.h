@@ -13,6 +13,9 @@ namespace {
 // How many sums a tile keeps in registers: many only where a Vec is a single one.
 constexpr int kMostSums = alignof(Vec) == sizeof(Vec) ? 16 : 4;
 
+// A sum over a head's features is made in this many parts, so that a lone one is less of a chain.
+constexpr int kParts = kMostSums > 4 ? 2 : 1;
+
 inline float* scales_of(std::byte* head) { return reinterpret_cast<float*>(head); }
 inline int8_t* bytes_of(std::byte* head, int width) {
   return reinterpret_cast<int8_t*>(scales_of(head) + width);
@@ -58,32 +61,59 @@ void store_source(const float* keys, const float* values, size_t stride, const S
 }
 
 // out[Rows][width] = a[Rows][depth] * b[depth][width], Vectors vectors at a time from `column` on.
-// `row_of(k)` is where b[k] lies. Each sum is made in the order of k, whatever the tile's size.
-template <int Rows, int Vectors = (kMostSums / Rows < 4 ? kMostSums / Rows : 4), typename RowOf>
+// `row_of(k)` is where b[k] lies. Parts divides the depth, and alone sets the order of a sum.
+template <int Rows, int Parts, int Vectors = 4, typename RowOf>
 inline void mix(const float* a, size_t a_stride, RowOf row_of, int depth, int width, float* out,
                 size_t out_stride, int column = 0) {
-  for (; column + Vectors * kLanes <= width; column += Vectors * kLanes) {
-    Vec sums[Rows * Vectors];
-    SEQGLASS_UNROLL
-    for (Vec& sum : sums) sum = splat(0);
-    for (size_t k = 0; k < static_cast<size_t>(depth); ++k) {
-      const auto* b = row_of(k) + column;
+  if constexpr (Rows * Parts * Vectors <= kMostSums)
+    for (; column + Vectors * kLanes <= width; column += Vectors * kLanes) {
+      Vec sums[Rows * Vectors][Parts];
       SEQGLASS_UNROLL
-      for (int v = 0; v < Vectors; ++v) {
-        const Vec shared = load(b + v * kLanes);
+      for (int i = 0; i < Rows * Vectors * Parts; ++i) sums[i / Parts][i % Parts] = splat(0);
+      for (size_t k = 0; k < static_cast<size_t>(depth); k += Parts) {
         SEQGLASS_UNROLL
-        for (int r = 0; r < Rows; ++r) {
-          Vec& sum = sums[r * Vectors + v];
-          sum = multiply_add(splat(a[r * a_stride + k]), shared, sum);
+        for (int part = 0; part < Parts; ++part) {
+          const auto* b = row_of(k + part) + column;
+          SEQGLASS_UNROLL
+          for (int i = 0; i < Rows * Vectors; ++i)
+            sums[i][part] = multiply_add(splat(a[i / Vectors * a_stride + k + part]),
+                                         load(b + i % Vectors * kLanes), sums[i][part]);
         }
       }
+      SEQGLASS_UNROLL
+      for (int i = 0; i < Rows * Vectors; ++i) {
+        for (int part = 1; part < Parts; ++part) sums[i][0] = sums[i][0] + sums[i][part];
+        store(out + i / Vectors * out_stride + column + i % Vectors * kLanes, sums[i][0]);
+      }
     }
-    SEQGLASS_UNROLL
-    for (int i = 0; i < Rows * Vectors; ++i)
-      store(out + i / Vectors * out_stride + column + i % Vectors * kLanes, sums[i]);
-  }
   if constexpr (Vectors > 1)
-    mix<Rows, Vectors - 1>(a, a_stride, row_of, depth, width, out, out_stride, column);
+    mix<Rows, Parts, Vectors - 1>(a, a_stride, row_of, depth, width, out, out_stride, column);
+}
+
+// In place, for `rows` rows of `length` scores. Each is padded to whole vectors with finite ones.
+inline void softmax(float* scores, int rows, int length, int padded) {
+  constexpr float kLaneNumbers[kLanes] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+  const int last = padded - kLanes;
+  const Vec beyond = max(load(kLaneNumbers) - splat(length - last - 1), splat(0));
+  float* const end = scores + rows * padded;
+  for (float* row = scores; row < end; row += padded) {
+    store(row + last, multiply_add(beyond, splat(kImpossible), load(row + last)));
+    const Vec high = splat(largest_of(row, padded));
+    for (int i = 0; i < padded; i += kLanes) store(row + i, load(row + i) - high);
+  }
+  for (float* at = scores; at < end; at += kLanes) store(at, exp(load(at)));
+  for (float* row = scores; row < end; row += padded) {
+    Vec sums = splat(0);
+    for (int i = 0; i < padded; i += kLanes) sums = sums + load(row + i);
+    const Vec inverse = splat(1 / total(sums));
+    for (int i = 0; i < padded; i += kLanes) store(row + i, load(row + i) * inverse);
+  }
+}
+
+inline void add_bias(float* scores, const float* bias, int length) {
+  int i = 0;
+  for (; i + kLanes <= length; i += kLanes) store(scores + i, load(scores + i) + load(bias + i));
+  for (; i < length; ++i) scores[i] += bias[i];
 }
 
 // The rows of a head's keys or values, for `mix`. The next heads follow, so it fetches ahead.
@@ -110,18 +140,18 @@ void attend_source(const SourceAttention& a) {
     float* queries = a.queries + h * width;
     for (int q = 0; q < Queries; ++q)
       multiply_by(queries + q * a.query_stride, scales_of(keys), width);
-    mix<Queries>(queries, a.query_stride, rows_of(keys, width, padded), width, padded,
-                 a.weights + h * Queries * padded, padded);
+    mix<Queries, kParts>(queries, a.query_stride, rows_of(keys, width, padded), width, padded,
+                         a.weights + h * Queries * padded, padded);
   }
-  for (int h = 0; h < heads.count; ++h)
-    for (int q = 0; q < Queries; ++q)
-      softmax(a.weights + (h * Queries + q) * padded,
-              a.bias ? a.bias + h * a.bias_stride - q : nullptr, heads.length);
+  for (int row = 0; a.bias && row < heads.count * Queries; ++row)
+    add_bias(a.weights + row * padded, a.bias + row / Queries * a.bias_stride - row % Queries,
+             heads.length);
+  softmax(a.weights, heads.count * Queries, heads.length, padded);
   for (int h = 0; h < heads.count; ++h) {
     std::byte* values = heads.values + h * heads.value_bytes;
     float* out = a.out + h * width;
-    mix<Queries>(a.weights + h * Queries * padded, padded, rows_of(values, width, width),
-                 heads.length, width, out, a.out_stride);
+    mix<Queries, 1>(a.weights + h * Queries * padded, padded, rows_of(values, width, width),
+                    heads.length, width, out, a.out_stride);
     for (int q = 0; q < Queries; ++q) multiply_by(out + q * a.out_stride, scales_of(values), width);
   }
 }
@@ -151,14 +181,16 @@ inline void score_history(const HistoryAttention& given, int padded) {
 
 void attend_history(const HistoryAttention& a) {
   const int width = a.head_width, padded = (a.length + kLanes - 1) / kLanes * kLanes;
+  for (int h = 1; h <= a.heads; ++h) store(a.weights + h * padded - kLanes, splat(0));
   (width == 64 ? score_history<64> : width == 48 ? score_history<48> : score_history<0>)(a, padded);
-  for (int h = 0; h < a.heads; ++h)
-    softmax(a.weights + h * padded, a.bias ? a.bias + h * a.bias_stride : nullptr, a.length);
+  for (int h = 0; a.bias && h < a.heads; ++h)
+    add_bias(a.weights + h * padded, a.bias + h * a.bias_stride, a.length);
+  softmax(a.weights, a.heads, a.length, padded);
   for (int h = 0; h < a.heads; ++h) {
     const auto row_of = [at = a.value_offset + h * width, &a](size_t t) {
       return a.positions[t] + at;
     };
-    mix<1>(a.weights + h * padded, 0, row_of, a.length, width, a.out + h * width, 0);
+    mix<1, 1>(a.weights + h * padded, 0, row_of, a.length, width, a.out + h * width, 0);
   }
 }
 

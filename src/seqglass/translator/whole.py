@@ -1,9 +1,7 @@
 """Jobs that hand the model a text as it is: raw translation, other tasks, and scoring."""
 
-from seqglass.passage import new_text
 from seqglass.translator.drafts import Draft, Drafter
-from seqglass.translator.rendering import Translated, assemble
-from seqglass.translator.results import Candidate, Translation, Word
+from seqglass.translator.results import Candidate, Sentence, Translation, Word
 from seqglass.translator.scheduling import Job
 from seqglass.translator.words import DraftWords
 
@@ -18,16 +16,21 @@ def translate_whole(drafter: Drafter, text: str) -> Job[Translation]:
     )
     unread = drafter.tokenizer.unknown_id in source
     candidates = tuple(_candidate(drafter, text, draft, unread) for draft in drafts)
-    spans = [new_text(text)], [new_text(drafts[0].text)]
-    return assemble([Translated(*spans, candidates, drafts[0].confidence)])[1]
+    best = candidates[0]
+    spans = (0, len(text)), (0, len(best.text))
+    whole = Sentence(
+        text, best.text, *spans, drafts[0].confidence, best.warnings, candidates, best.words
+    )
+    return Translation(text, best.text, (whole,))
 
 
 def _candidate(drafter: Drafter, source: str, draft: Draft, unread: bool) -> Candidate:
     doubts = drafter.doubts(draft)
     if unread and "unknown_token" not in doubts:
         doubts.append("unknown_token")
-    wanted = drafter.settings.words or drafter.settings.align
-    found = DraftWords(drafter, source, draft) if wanted else ()
+    if not (drafter.settings.words or drafter.settings.align):
+        return drafter.candidate(draft, draft.text, doubts, ())
+    found = DraftWords(drafter, source, draft)
     words = (Word(draft.text[slice(*span)], span, sure, origin) for span, sure, origin, _ in found)
     return drafter.candidate(draft, draft.text, doubts, words)
 

@@ -25,22 +25,6 @@ inline float largest_of(const float* x, int count) {
   return largest(high);
 }
 
-// In place. `scores` has room for `count` padded to whole vectors.
-inline void softmax(float* scores, const float* bias, int count) {
-  if (bias)
-    for (int i = 0; i < count; ++i) scores[i] += bias[i];
-  for (; count % kLanes; ++count) scores[count] = kImpossible;
-  const Vec high = splat(largest_of(scores, count));
-  Vec sums = splat(0);
-  for (int i = 0; i < count; i += kLanes) {
-    const Vec weight = exp(load(scores + i) - high);
-    store(scores + i, weight);
-    sums = sums + weight;
-  }
-  const Vec inverse = splat(1 / total(sums));
-  for (int i = 0; i < count; i += kLanes) store(scores + i, load(scores + i) * inverse);
-}
-
 template <typename Element>
 float dot(const Element* weights, const float* x, int count) {
   Vec sums = splat(0);

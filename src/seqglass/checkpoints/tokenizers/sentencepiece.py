@@ -1,10 +1,13 @@
 """A tokenizer whose ids are those of one SentencePiece model, as in a model trained here."""
 
 from collections.abc import Mapping, Sequence
+from functools import cache
 
 from sentencepiece import SentencePieceProcessor
 
 from seqglass.errors import SeqglassError
+
+_BYTE = "\ud800"  # stands for part of a character; no piece holds a surrogate
 
 
 def load_sentencepiece(model: bytes, file_name: str) -> SentencePieceProcessor:
@@ -43,6 +46,8 @@ class SentencePieceTokenizer:
             self.processor.unk_id(),
             self.end_id,
         }
+        self._drops_space = not self.processor.decode([self.processor.piece_to_id("▁")])
+        self._spelling = cache(self._spell)
 
     def encode_source(self, text: str) -> list[int]:
         return [*self.processor.encode(text), self.end_id]
@@ -51,6 +56,10 @@ class SentencePieceTokenizer:
         return list(self.processor.encode(text))
 
     def decode(self, ids: Sequence[int]) -> str:
+        # Joining the pieces is much faster, and the same for words that open with one space.
+        text = "".join(map(self._spelling, ids))
+        if self._drops_space and text[:1] == " " != text[1:2] and _BYTE not in text:
+            return text[1:]
         written = [token for token in ids if token < self.size and token not in self._special]
         return str(self.processor.decode(written)) if written else ""
 
@@ -65,6 +74,12 @@ class SentencePieceTokenizer:
 
     def files(self) -> Mapping[str, bytes]:
         return self._files
+
+    def _spell(self, token: int) -> str:
+        if token >= self.size or token in self._special or self.processor.is_control(token):
+            return ""
+        piece: str = self.processor.id_to_piece(token)
+        return _BYTE if self.processor.is_byte(token) else piece.replace("▁", " ")
 
     def _beyond(self, token: int) -> str:
         """A model may have more rows than its tokenizer has pieces."""
