@@ -7,15 +7,17 @@ namespace {
 
 int length_of(const Memory& memory) { return static_cast<int>(memory.source.size()); }
 
-size_t head_size(const Shape& shape, int length) {
+// Of one head, as SourceHeads describes.
+size_t value_bytes(const Shape& shape, int length) {
   return shape.head_width() * (sizeof(float) + length);
 }
+size_t key_bytes(const Shape& shape, int length) { return value_bytes(shape, length) + kLanes; }
 
 }  // namespace
 
 size_t memory_size(const Shape& shape, int length) {
-  return (head_size(shape, round_up(length, kLanes)) + head_size(shape, length)) * shape.heads *
-         shape.decoder_layers;
+  const size_t head = key_bytes(shape, length) + value_bytes(shape, length);
+  return head * shape.heads * shape.decoder_layers;
 }
 
 Network::Network(Operations& operations)
@@ -154,8 +156,8 @@ void Network::share_heads(size_t sentences, size_t cost, const Body& body) {
 }
 
 SourceHeads Network::heads_of(const Memory& memory, int layer, int head, int count) const {
-  const int length = length_of(memory), padded = round_up(length, kLanes);
-  const size_t keys = head_size(model_.shape, padded), values = head_size(model_.shape, length);
+  const int length = length_of(memory);
+  const size_t keys = key_bytes(model_.shape, length), values = value_bytes(model_.shape, length);
   std::byte* first = memory.keys_and_values.data() + layer * heads_ * (keys + values);
   return {.keys = first + head * keys,
           .values = first + heads_ * keys + head * values,
@@ -164,7 +166,7 @@ SourceHeads Network::heads_of(const Memory& memory, int layer, int head, int cou
           .count = count,
           .head_width = head_width_,
           .length = length,
-          .padded_length = padded};
+          .padded_length = round_up(length, kLanes)};
 }
 
 // The bias for each key in turn, as the query at this position sees it.

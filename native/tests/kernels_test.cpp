@@ -178,7 +178,7 @@ void source_attention_matches_the_equation(const Kernels& kernels, int length, i
   constexpr int kHeads = 2;
   const int padded = round_up(length, kLanes);
   const size_t inner = kHeads * width, bias_stride = length + kQueryBlock;
-  const size_t key_bytes = width * (4 + padded), value_bytes = width * (4 + length);
+  const size_t value_bytes = width * (4 + length), key_bytes = value_bytes + kLanes;
   const Buffer<std::byte> keys(kHeads * key_bytes), values(kHeads * value_bytes);
   const SourceHeads heads{keys.data(), values.data(), key_bytes, value_bytes,
                           kHeads,      width,         length,    padded};
@@ -204,7 +204,7 @@ void source_attention_matches_the_equation(const Kernels& kernels, int length, i
       const auto exact = attention(
           &q[query * inner + h * width], &bias[h * bias_stride + kQueryBlock - query], length, width,
           [&](int t, int i) {
-            return stored(keys.data() + h * key_bytes, i, i * padded + t,
+            return stored(keys.data() + h * key_bytes, i, i * length + t,
                           k[t * inner + h * width + i]);
           },
           [&](int t, int i) {

@@ -42,15 +42,15 @@ inline void round_features(const float* x, size_t stride, int length, int width,
 }
 
 void store_source(const float* keys, const float* values, size_t stride, const SourceHeads& heads) {
-  const int width = heads.head_width, length = heads.length;
-  const size_t padded = heads.padded_length;
+  const int width = heads.head_width;
+  const size_t length = heads.length;
   for (int h = 0; h < heads.count; ++h, keys += width, values += width) {
     std::byte* head = heads.keys + h * heads.key_bytes;
     int8_t* out = bytes_of(head, width);
-    std::memset(out, 0, width * padded);
+    std::memset(out + width * length, 0, kLanes);
     round_features(keys, stride, length, width, scales_of(head), [=](int t, int i, int32_t* x) {
       SEQGLASS_UNROLL
-      for (int j = 0; j < kLanes; ++j) out[(i + j) * padded + t] = static_cast<int8_t>(x[j]);
+      for (int j = 0; j < kLanes; ++j) out[(i + j) * length + t] = static_cast<int8_t>(x[j]);
     });
     head = heads.values + h * heads.value_bytes;
     out = bytes_of(head, width);
@@ -118,7 +118,7 @@ inline void add_bias(float* scores, const float* bias, int length) {
 
 // The rows of a head's keys or values, for `mix`. The next heads follow, so it fetches ahead.
 inline auto rows_of(std::byte* head, int head_width, size_t row_bytes) {
-  constexpr int kLookAhead = 3072;
+  constexpr int kLookAhead = 6144;
   return [=, first = bytes_of(head, head_width)](size_t k) {
     prefetch(first + k * row_bytes + kLookAhead);
     return first + k * row_bytes;
@@ -140,7 +140,7 @@ void attend_source(const SourceAttention& a) {
     float* queries = a.queries + h * width;
     for (int q = 0; q < Queries; ++q)
       multiply_by(queries + q * a.query_stride, scales_of(keys), width);
-    mix<Queries, kParts>(queries, a.query_stride, rows_of(keys, width, padded), width, padded,
+    mix<Queries, kParts>(queries, a.query_stride, rows_of(keys, width, heads.length), width, padded,
                          a.weights + h * Queries * padded, padded);
   }
   for (int row = 0; a.bias && row < heads.count * Queries; ++row)
@@ -163,7 +163,7 @@ void narrow(const float* x, int count, bfloat16* out) {
 // Its loops over a head unroll if they know the width. Zero stands for any other.
 template <int Width>
 inline void score_history(const HistoryAttention& given, int padded) {
-  constexpr int kLookAhead = 3;  // positions
+  constexpr int kLookAhead = 4;  // positions
   const HistoryAttention a = given;
   const int width = Width ? Width : a.head_width;
   for (int t = 0; t < a.length; ++t) {

@@ -12,7 +12,7 @@ constexpr int kQueryBlock = 4;
 // A source sentence's keys and values in int8, which halves what each decoding step must read.
 // Each head's part opens with `head_width` floats: the scales of its features.
 struct SourceHeads {
-  std::byte* keys;    // then int8 [head_width][padded_length], so a vector holds 16 positions
+  std::byte* keys;    // then int8 [head_width][length], and kLanes more for the last vector
   std::byte* values;  // then int8 [length][head_width]
   size_t key_bytes, value_bytes;  // from one head to the next
   int count, head_width, length, padded_length;
