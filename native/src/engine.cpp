@@ -15,6 +15,13 @@ int checked_threads(int threads) {
   return threads;
 }
 
+// How many places a sentence moves up the queue: about as many as will finish while it runs.
+// Sentences then end nearly in their order, and no long one is left to run alone at the end.
+int64_t head_start(const Request& request, size_t workers) {
+  constexpr size_t kLongest = 128;
+  return 2 * workers * std::min(request.source.size(), kLongest) / request.options->rows();
+}
+
 // A thread's first exception allocates its record of exceptions, and glibc ends the process if
 // that fails. Asking for the current one allocates the record while there is room.
 void prepare_to_throw() { static_cast<void>(std::current_exception()); }
@@ -47,7 +54,8 @@ void Engine::submit(std::vector<Request> requests) {
   const std::lock_guard lock(mutex_);
   if (context_.stopping) throw std::invalid_argument("the engine is closed");
   for (Request& request : requests) {
-    const Place place{request.urgency(), -arrivals_++};
+    const int64_t arrival = arrivals_++;
+    const Place place{request.urgency(), head_start(request, workers_.size()) - arrival, -arrival};
     places_[request.id] = place;
     queue_.emplace(place, std::move(request));
   }

@@ -9,6 +9,7 @@
 #include <memory>
 #include <mutex>
 #include <thread>
+#include <tuple>
 #include <unordered_map>
 
 #include "batch.h"
@@ -48,7 +49,8 @@ class Engine {
     std::vector<int64_t> cancelled;  // to drop from the batch
     std::thread thread;
   };
-  using Place = std::pair<std::pair<int, bool>, int64_t>;  // urgency, then minus the arrival
+  // Urgency, then the head start minus the arrival, then minus the arrival.
+  using Place = std::tuple<std::pair<int, bool>, int64_t, int64_t>;
 
   void work(int index);
   void step(int index, std::unique_lock<std::mutex>& lock);
