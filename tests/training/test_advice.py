@@ -14,7 +14,7 @@ def log_with(training, validation, epochs):
 @pytest.mark.parametrize(
     ("training", "validation", "epochs", "verdict"),
     [
-        ([3.0], [3.0], 1, "too short to tell"),
+        ([3.0], [3.0], 1, "cannot tell"),
         ([3.0, 2.5], [3.1, 2.65], 5, "More time would help."),
         ([3.0, 2.5], [5.0, 4.8], 0.5, "More time would help."),  # validated in another field
         ([3.0, 2.5], [5.0, 5.0], 0.5, "More data like the validation pairs"),
@@ -27,6 +27,13 @@ def log_with(training, validation, epochs):
 )
 def test_the_verdict(training, validation, epochs, verdict):
     assert verdict in advise(log_with(training, validation, epochs))[0]
+
+
+@pytest.mark.parametrize(("epochs", "verdict"), [(1, "More time"), (30, "cannot tell")])
+def test_validations_at_the_two_ends_only(epochs, verdict):
+    log = log_with([6.4, 3.88, 3.85], [6.5, 3.97, 3.94], epochs)
+    log = [entry | {"step": step} for entry, step in zip(log, (5, 65, 72), strict=True)]
+    assert verdict in advise(log)[0]
 
 
 @pytest.mark.parametrize(("pairs", "verdict"), [(6, "More data would"), (600, "More time would")])

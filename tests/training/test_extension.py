@@ -63,9 +63,7 @@ def record_of(out):
     return json.loads((out / "training" / "run.json").read_text())
 
 
-def test_a_finished_run_joins_the_data_and_the_schedule_of_a_longer_one(
-    files, out, tmp_path, steps
-):
+def test_a_finished_run_goes_on_in_the_data_order_of_a_longer_one(files, out, tmp_path, steps):
     best = min(entry["loss"] for entry in log_of(out, "validation"))
     before = len(log_of(out, "validation"))
     train(files, out, steps=50)
@@ -74,12 +72,18 @@ def test_a_finished_run_joins_the_data_and_the_schedule_of_a_longer_one(
 
     assert list(extension) == list(range(11, 51))
     assert all(extension[step][0] == steps[step][0] for step in extension)
-    assert extension[11][1] < 0.05 * steps[11][1] < extension[13][1] < steps[13][1]
-    assert all(extension[step][1] == pytest.approx(steps[step][1]) for step in range(16, 51))
     first, *_, last = (entry["loss"] for entry in log_of(out, "validation")[before:])
     assert first == best > last + 0.3
     assert record_of(out)["finished"] and not (out / "training" / "resume").exists()
     assert record_of(out)["model"]["dropout"] == 0.1  # It was set.
+
+
+@pytest.mark.parametrize(("total", "peak"), [(16, 0.75), (30, 1.0)])
+def test_the_rate_rises_again_and_falls_to_the_new_end(files, out, steps, total, peak):
+    train(files, out, steps=total)
+    rates = [rate / SETTINGS["learning_rate"] for _, rate in steps.values()]
+    assert max(rates) == pytest.approx(peak)
+    assert rates[0] < 0.02 and rates[-1] == pytest.approx(peak / 0.7 / (total - 10))
 
 
 def test_dropout_follows_the_epochs_through_several_extensions(files, tmp_path):

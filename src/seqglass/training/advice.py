@@ -17,14 +17,13 @@ FRESH_EPOCHS = 1.5  # Up to here, the model cannot have learned its pairs by hea
 def advise(log: Sequence[Entry]) -> tuple[str, str]:
     """A verdict, and the measurements behind it."""
     measured = [entry for entry in log if "training_loss" in entry and not entry["averaged"]]
-    earlier = [entry for entry in measured if entry["step"] < measured[-1]["step"]]
-    if not earlier:
+    half = _halfway(measured)
+    if half is None:
         return (
-            "This run is too short to tell whether more time or more data would help.",
-            "That takes two validations.",
+            "This run cannot tell whether more time or more data would help.",
+            "That takes a validation near its middle, and it had none.",
         )
     last = measured[-1]
-    half = min(earlier, key=lambda entry: abs(entry["step"] - last["step"] / 2))
     evidence = (
         f"From step {half['step']:,} to step {last['step']:,}, which is {last['epoch']:.3g} "
         f"epochs in, the loss went from {half['training_loss']:.2f} to {last['training_loss']:.2f} "
@@ -32,6 +31,15 @@ def advise(log: Sequence[Entry]) -> tuple[str, str]:
         "both without dropout."
     )
     return _verdict(half, last), evidence
+
+
+def _halfway(measured: list[Entry]) -> Entry | None:
+    """The validation nearest the middle: a late one shows no gain, an early one no overfitting."""
+    if not measured or not (steps := measured[-1]["step"]):
+        return None
+    earliest = 0 if measured[-1]["epoch"] <= FRESH_EPOCHS else steps / 4
+    usable = (entry for entry in measured if earliest <= entry["step"] <= steps * 3 / 4)
+    return min(usable, key=lambda entry: abs(entry["step"] - steps / 2), default=None)
 
 
 def _verdict(half: Entry, last: Entry) -> str:

@@ -162,16 +162,16 @@ class Loop:
         spent = progress.spent
         if progress.cooldown_from is not None:
             spent = recipe.decay_from + (1 - recipe.decay_from) * spent
-        return recipe.rate(progress.step + 1, spent) * self._rewarming()
-
-    def _rewarming(self) -> float:
-        """An extension rises from zero to the rate of a run that had its budget from the start."""
-        progress, began = self.progress, self.progress.extended_share
         if not progress.extended_step:
-            return 1.0
-        by_steps = (progress.step + 1 - progress.extended_step) / REWARM_STEPS
-        by_share = (progress.spent - began) / (REWARM_SHARE * (1 - began))
-        return min(max(by_steps, by_share), 1.0)
+            return recipe.rate(progress.step + 1, spent)
+        # An extension runs through the schedule again. At the full rate, one that is shorter than
+        # the run before it would undo more than it has time to regain.
+        added = 1 - progress.extended_share
+        spent = max(spent - progress.extended_share, 0.0) / added
+        peak = min(2 * added, 1.0) if recipe.schedule == "linear" else 1.0
+        steps = progress.step + 1 - progress.extended_step
+        rise = min(max(steps / REWARM_STEPS, spent / REWARM_SHARE), 1.0)
+        return recipe.rate(progress.step + 1, spent) * peak * rise
 
     def _check_budget(self, step_started: float) -> tuple[float, bool]:
         """The share of the budget that is spent, and whether to validate now."""
