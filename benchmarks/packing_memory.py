@@ -22,6 +22,21 @@ from seqglass.config import ModelConfig, SearchOptions
 from seqglass.engines.native.cache import packed_weights
 
 
+class Numbers:
+    """As much of a tokenizer as packing needs: each token is written as its id."""
+
+    source_start = 0
+
+    def __init__(self, config):
+        self.size = config.vocab_size
+
+    def pieces(self, ids):
+        return [f"▁{token}" for token in ids]
+
+    def encode_source(self, text):
+        return [int(word) if word.isdigit() else len(word) for word in text.split()]
+
+
 def write_model(config, path):
     shapes, random = weight_shapes(config), np.random.default_rng(0)
     write_safetensors(path, shapes, lambda name: random.random(shapes[name], np.float32) - 0.5)
@@ -44,7 +59,9 @@ def main():
         writer.start()
         writer.join()
         weights = StoredWeights("random", index_safetensors(path))
-        model = Checkpoint("random", "seqglass", config, SearchOptions(), None, weights, (path,))
+        model = Checkpoint(
+            "random", "seqglass", config, SearchOptions(), Numbers(config), weights, (path,)
+        )
         size = len(packed_weights(model)[0])
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
     print(f"packed {size / 1e6:.0f} MB, process peak {peak / 1e6:.0f} MB: {peak / size:.2f} times")

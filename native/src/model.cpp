@@ -1,5 +1,6 @@
 #include "model.h"
 
+#include <algorithm>
 #include <stdexcept>
 
 #include "matrix.h"
@@ -93,6 +94,24 @@ class Reader {
     return stack;
   }
 
+  Screen screen() const {
+    const int width = shape_.width(), columns = round_up(shape_.vocab_size, 2 * kSiftColumns);
+    const int32_t* sizes = required<int32_t>("screen.sizes", 1, 2);
+    const int rank = sizes[0], candidates = sizes[1];
+    const Screen screen{matrix("screen.projection", rank, width),
+                        matrix("screen.probe", kBlock, width),
+                        matrix("screen.scores", columns, rank),
+                        required<int32_t>("screen.tokens", 1, columns),
+                        required<float>("screen.mean_weights", 1, width),
+                        candidates,
+                        *required<float>("screen.farthest", 1, 1)};
+    const auto is_known = [&](int token) { return 0 <= token && token < shape_.vocab_size; };
+    if (rank > width || candidates < 1 || candidates > shape_.vocab_size ||
+        !std::all_of(screen.tokens, screen.tokens + columns, is_known))
+      throw std::invalid_argument("the screen does not fit the model");
+    return screen;
+  }
+
  private:
   const Shape& shape_;
   const WeightSource& source_;
@@ -109,6 +128,7 @@ Model::Model(const Shape& model_shape, const WeightSource& source) : shape(model
   output = read.matrix("output", round_up(shape.vocab_size, kBlock), shape.width());
   const bool tied = !read.has("output.values");
   fine_output = read.table("output", tied ? "embedding" : "output", shape.vocab_size);
+  if (read.has("screen.sizes")) screen = read.screen();
 }
 
 }  // namespace seqglass

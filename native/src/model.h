@@ -43,6 +43,17 @@ struct Stack {
   std::vector<Layer> layers;
 };
 
+// A low-rank estimate of the output layer: see screen.h.
+struct Screen {
+  Matrix projection;          // from a state to its place in the subspace
+  Matrix probe;               // to a sample of its whitened coordinates outside it
+  Matrix scores;              // from that place to each column's estimated logit
+  const int32_t* tokens;      // of each column, in an order that keeps the likely ones apart
+  const float* mean_weights;  // [width]: for the part of the logit that all tokens share
+  int candidates;             // how many tokens greedy search computes in full
+  float farthest;             // the largest squared length of a familiar state's probe
+};
+
 // Gives the bytes of a named weight, or none if the model lacks it. They must outlive the Model.
 using WeightSource = std::function<std::span<const std::byte>(const std::string& name)>;
 
@@ -55,6 +66,7 @@ struct Model {
   Stack encoder, decoder;
   Matrix output;      // finds the likely tokens
   Table fine_output;  // and gives those finer logits
+  std::optional<Screen> screen;
 };
 
 }  // namespace seqglass

@@ -4,11 +4,15 @@
 #include <cmath>
 #include <numeric>
 #include <stdexcept>
+#include <utility>
 
 #include "matrix.h"
 
 namespace seqglass {
 namespace {
+
+// A screened row is done again in full if the estimated rest has more than this share of the mass.
+constexpr float kMostRest = 0.5f;
 
 bool is_nan(float x) { return std::isnan(x); }
 
@@ -27,6 +31,13 @@ void offer(std::vector<Candidate>& best, size_t wanted, Candidate candidate) {
   size_t place = best.size() - 1;
   for (; place > 0 && better(candidate, best[place - 1]); --place) best[place] = best[place - 1];
   best[place] = candidate;
+}
+
+// A logit that the `wanted` best of those in `mass` reach, unless they are impossible.
+float bar_for(Mass mass, int wanted) {
+  if (wanted > kLanes || std::ranges::any_of(mass.lane_max, is_nan)) return kImpossible / 2;
+  std::ranges::nth_element(mass.lane_max, mass.lane_max + wanted - 1, std::greater{});
+  return std::max(kImpossible / 2, mass.lane_max[wanted - 1]);
 }
 
 // A sum of exponentials that cannot overflow.
@@ -65,32 +76,113 @@ Vocabulary::Vocabulary(const Model& model, std::vector<int> shortlist)
 
 OutputLayer::OutputLayer(Operations& operations, const Vocabulary& vocabulary)
     : operations_(operations),
+      model_(operations.context.model),
       vocabulary_(vocabulary),
       chunks_(round_up(vocabulary.size(), kLogitColumns) / kLogitColumns),
-      best_(operations.context.team.size()) {}
+      best_(operations.context.team.size()) {
+  if (!model_.screen || vocabulary.size() < model_.shape.vocab_size) return;
+  screener_.emplace(operations, *model_.screen);
+  const size_t room = model_.screen->scores.outputs;
+  for (int worker = 0; worker < operations.context.team.size(); ++worker)
+    workspaces_.emplace_back(room);
+}
 
 void OutputLayer::predict(const float* x, std::span<Prediction> predictions) {
-  const int rows = static_cast<int>(predictions.size());
-  const Shape& shape = operations_.context.model.shape;
-  masses_.resize(predictions.size() * chunks_);
-  for (auto& lists : best_) {
-    lists.resize(std::max(lists.size(), predictions.size()));
-    for (int row = 0; row < rows; ++row) {
-      lists[row].clear();
-      lists[row].reserve(predictions[row].wanted);
-    }
-  }
   for (Prediction& prediction : predictions) {
     prediction.best.clear();
     prediction.votes.clear();
     prediction.votes.reserve(prediction.datastore ? prediction.datastore->neighbours : 0);
     prediction.best.reserve(prediction.wanted + prediction.unlisted.size() +
                             prediction.votes.capacity());
-    prediction.logits.assign(prediction.keep_logits ? shape.vocab_size : 0, kImpossible);
+    prediction.logits.assign(prediction.keep_logits ? model_.shape.vocab_size : 0, kImpossible);
+  }
+  answered_.assign(predictions.size(), false);
+  if (screener_) predict_screened(x, predictions);
+  predict_in_full(x, predictions);
+}
+
+int OutputLayer::candidates_for(const Prediction& prediction) const {
+  if (prediction.forced >= 0 || prediction.keep_logits) return 0;
+  // Greedy search wants three tokens. A beam also follows less likely ones, which rank worse.
+  const int count = model_.screen->candidates * (prediction.wanted + 1) / 4;
+  return count <= model_.shape.vocab_size / 16 ? count : 0;
+}
+
+void OutputLayer::predict_screened(const float* x, std::span<Prediction> predictions) {
+  rows_.clear();
+  for (int row = 0; row < std::ssize(predictions); ++row)
+    if (candidates_for(predictions[row])) rows_.push_back(row);
+  screener_->estimate(x, rows_);
+  if (rows_.empty()) return;
+  const size_t width = model_.shape.width(), cost = model_.screen->candidates * width / 16;
+  const int count = static_cast<int>(rows_.size());
+  operations_.share(Operation::vocabulary, count, cost, [&](int begin, int end, int worker) {
+    Workspace& workspace = workspaces_[worker];
+    for (int index = begin; index < end; ++index) {
+      const int row = rows_[index];
+      Prediction& prediction = predictions[row];
+      const float *state = x + row * width, *scaled = scale_for_table(state, worker);
+      const auto selection =
+          screener_->select(index, state, candidates_for(prediction), workspace.tokens.data());
+      answered_[row] = refine(scaled, selection, prediction, workspace);
+      if (answered_[row]) conclude(state, scaled, prediction);
+    }
+  });
+}
+
+// Fills `best` and `log_allowed` from the selection and the source, and says if they are sound.
+bool OutputLayer::refine(const float* scaled, Screener::Selection selection,
+                         Prediction& prediction, Workspace& workspace) const {
+  int* tokens = workspace.tokens.data();  // The selection lies here too, and shrinks in place.
+  uint64_t* taken = workspace.taken.data();
+  int count = 0;
+  const auto take = [&](int token) {
+    uint64_t &word = taken[token / 64], bit = uint64_t{1} << token % 64;
+    return !(std::exchange(word, word | bit) & bit);
+  };
+  std::ranges::fill(workspace.taken, 0);
+  for (int token : prediction.banned) take(token);
+  for (const auto list : {std::span<const int>(selection.tokens), prediction.source})
+    for (int token : list)
+      if (take(token)) tokens[count++] = token;
+
+  const Kernels& kernels = operations_.context.kernels;
+  float* logits = workspace.logits.data();
+  kernels.dot_rows(model_.fine_output, tokens, count, scaled, logits);
+  const float *scales = model_.fine_output.row_scales, *bias = model_.output.bias;
+  for (int i = 0; i < count; ++i) logits[i] = logits[i] * scales[tokens[i]] + bias[tokens[i]];
+  std::fill(logits + count, logits + round_up(count, kBlock), kImpossible);
+  const Mass found = kernels.mass(logits, round_up(count, kBlock));
+  const float bar = bar_for(found, prediction.wanted);
+  for (int i = 0; i < count; ++i)
+    if (logits[i] >= bar) offer(prediction.best, prediction.wanted, {tokens[i], logits[i]});
+  ExponentialSum mass{found.max, found.sum};
+  mass.add(selection.log_rest);
+  prediction.log_allowed = mass.log();
+  return std::ssize(prediction.best) == prediction.wanted &&
+         std::exp(selection.log_rest - prediction.log_allowed) <= kMostRest;
+}
+
+void OutputLayer::predict_in_full(const float* x, std::span<Prediction> predictions) {
+  rows_.clear();
+  for (int row = 0; row < std::ssize(predictions); ++row)
+    if (!answered_[row]) rows_.push_back(row);
+  if (rows_.empty()) return;
+  const int count = static_cast<int>(rows_.size());
+  const size_t width = model_.shape.width();
+  float* gathered = gathered_.reserve(count * width);
+  for (int i = 0; i < count; ++i) std::copy_n(x + rows_[i] * width, width, gathered + i * width);
+  masses_.resize(rows_.size() * chunks_);
+  for (auto& lists : best_) {
+    lists.resize(std::max(lists.size(), rows_.size()));
+    for (int i = 0; i < count; ++i) {
+      lists[i].clear();
+      lists[i].reserve(predictions[rows_[i]].wanted);
+    }
   }
 
-  const Product all = operations_.prepare(x, rows, vocabulary_.matrix());
-  for (int first = 0; first < rows; first += kLogitRows) {
+  const Product all = operations_.prepare(gathered, count, vocabulary_.matrix());
+  for (int first = 0; first < count; first += kLogitRows) {
     const Product some = some_rows(all, first, kLogitRows);
     const size_t cost = kLogitColumns * column_cost(some);
     operations_.share(Operation::vocabulary, chunks_, cost, [&](int begin, int end, int worker) {
@@ -101,30 +193,24 @@ void OutputLayer::predict(const float* x, std::span<Prediction> predictions) {
         chunk.first_column = index * kLogitColumns;
         chunk.columns = std::min(kLogitColumns, all.columns - chunk.first_column);
         operations_.context.kernels.multiply(chunk);
-        for (int row = first; row < first + chunk.row_count; ++row)
-          scan(chunk.out + (row - first) * kLogitColumns, chunk.first_column, chunk.columns, row,
-               predictions[row], worker);
+        for (int i = first; i < first + chunk.row_count; ++i)
+          scan(chunk.out + (i - first) * kLogitColumns, chunk.first_column, chunk.columns, i,
+               predictions[rows_[i]], worker);
       }
     });
   }
-  const size_t width = shape.width();
-  const float* column_scales = operations_.context.model.fine_output.column_scales;
   const bool looks_up = std::ranges::any_of(predictions, &Prediction::datastore);
   const size_t cost = (looks_up ? 50 : 3) * width;
-  operations_.share(Operation::vocabulary, rows, cost, [&](int begin, int end, int worker) {
-    float* scaled = operations_.scratch(worker);
-    for (int row = begin; row < end; ++row) {
-      for (size_t i = 0; i < width; ++i) scaled[i] = x[row * width + i] * column_scales[i];
-      Prediction& prediction = predictions[row];
-      if (const Datastore* store = prediction.datastore)
-        prediction.share =
-            store->look_up(operations_.context.kernels, x + row * width, prediction.votes);
-      conclude(scaled, row, prediction);
+  operations_.share(Operation::vocabulary, count, cost, [&](int begin, int end, int worker) {
+    for (int i = begin; i < end; ++i) {
+      const float *state = gathered + i * width, *scaled = scale_for_table(state, worker);
+      merge_chunks(scaled, i, predictions[rows_[i]]);
+      conclude(state, scaled, predictions[rows_[i]]);
     }
   });
 }
 
-void OutputLayer::scan(float* logits, int first_column, int columns, int row,
+void OutputLayer::scan(float* logits, int first_column, int columns, int index,
                        Prediction& prediction, int worker) {
   const int real = std::min(columns, vocabulary_.size() - first_column);
   std::fill(logits + real, logits + columns, kImpossible);
@@ -138,59 +224,68 @@ void OutputLayer::scan(float* logits, int first_column, int columns, int row,
       prediction.logits[vocabulary_.token_at(first_column + i)] = logits[i];
 
   const Kernels& kernels = operations_.context.kernels;
-  Mass mass = kernels.mass(logits, columns);
-  masses_[static_cast<size_t>(row) * chunks_ + first_column / kLogitColumns] = {mass.max, mass.sum};
+  const Mass mass = kernels.mass(logits, columns);
+  masses_[size_t{1} * index * chunks_ + first_column / kLogitColumns] = {mass.max, mass.sum};
 
-  auto& best = best_[worker][row];
+  auto& best = best_[worker][index];
   const int wanted = prediction.wanted;
-  float bar = kImpossible / 2;
-  if (std::ssize(best) == wanted) {
-    bar = best.back().logit;
-  } else if (wanted <= kLanes && std::ranges::none_of(mass.lane_max, is_nan)) {
-    std::nth_element(mass.lane_max, mass.lane_max + wanted - 1, std::end(mass.lane_max),
-                     std::greater{});
-    bar = std::max(bar, mass.lane_max[wanted - 1]);
-  }
+  const float bar = std::ssize(best) == wanted ? best.back().logit : bar_for(mass, wanted);
   if (mass.max < bar) return;
   int places[kLogitColumns];
   for (int place : std::span(places, kernels.reaching(logits, columns, bar, places)))
     offer(best, wanted, {vocabulary_.token_at(first_column + place), logits[place]});
 }
 
-void OutputLayer::conclude(const float* x, int row, Prediction& prediction) {
+const float* OutputLayer::scale_for_table(const float* x, int worker) const {
+  float* scaled = operations_.scratch(worker);
+  const Table table = model_.fine_output;
+  for (int i = 0; i < table.columns; ++i) scaled[i] = x[i] * table.column_scales[i];
+  return scaled;
+}
+
+// Fills `best` and `log_allowed` from what scan() left.
+void OutputLayer::merge_chunks(const float* scaled, int index, Prediction& prediction) const {
   auto& best = prediction.best;
+  best.clear();
   for (const auto& lists : best_)
-    for (const Candidate& candidate : lists[row]) offer(best, prediction.wanted, candidate);
+    for (const Candidate& candidate : lists[index]) offer(best, prediction.wanted, candidate);
 
   // The mass of the tokens that keep their int8 logits, then that of those with finer ones.
   ExponentialSum mass;
   for (const auto& [max, sum] :
-       std::span(masses_).subspan(static_cast<size_t>(row) * chunks_, chunks_))
+       std::span(masses_).subspan(static_cast<size_t>(index) * chunks_, chunks_))
     mass.add(max, sum);
   for (const Candidate& candidate : best) mass.add(candidate.logit, -1);
   if (mass.sum < 0) mass.sum = 0;
   for (int token : prediction.unlisted)
     if (!std::ranges::binary_search(prediction.banned, token)) best.push_back({token, 0});
   for (Candidate& candidate : best) {
-    candidate.logit = fine_logit(x, candidate.token);
+    candidate.logit = fine_logit(scaled, candidate.token);
     mass.add(candidate.logit);
     if (prediction.keep_logits) prediction.logits[candidate.token] = candidate.logit;
   }
   prediction.log_allowed = mass.log();
-  for (int token : prediction.banned) mass.add(fine_logit(x, token));
+}
+
+// From `best` and `log_allowed` to the whole answer.
+void OutputLayer::conclude(const float* x, const float* scaled, Prediction& prediction) const {
+  ExponentialSum mass{prediction.log_allowed, 1};
+  for (int token : prediction.banned) mass.add(fine_logit(scaled, token));
   prediction.log_total = mass.log();
-  prediction.forced_logit = prediction.forced >= 0 ? fine_logit(x, prediction.forced) : 0;
+  prediction.forced_logit = prediction.forced >= 0 ? fine_logit(scaled, prediction.forced) : 0;
   if (!std::isfinite(prediction.log_total)) return;
-  if (!prediction.votes.empty()) mix_in_votes(x, prediction);
-  std::ranges::sort(best, better);
+  if (const Datastore* store = prediction.datastore)
+    prediction.share = store->look_up(operations_.context.kernels, x, prediction.votes);
+  if (!prediction.votes.empty()) mix_in_votes(scaled, prediction);
+  std::ranges::sort(prediction.best, better);
 }
 
 // (1 - share) * model + share * votes. The voted tokens gain mass, and the others keep their logits.
-void OutputLayer::mix_in_votes(const float* x, Prediction& prediction) const {
+void OutputLayer::mix_in_votes(const float* scaled, Prediction& prediction) const {
   const double odds = prediction.share / (1 - prediction.share), log_total = prediction.log_total;
   double allowed = std::exp(prediction.log_allowed - log_total);
   for (Vote& vote : prediction.votes) {
-    const double own = std::min(std::exp(fine_logit(x, vote.token) - log_total), 1.0);
+    const double own = std::min(std::exp(fine_logit(scaled, vote.token) - log_total), 1.0);
     const auto logit = static_cast<float>(log_total + std::log(own + odds * vote.probability));
     vote.model_probability = static_cast<float>(own);
     if (!std::isfinite(logit)) continue;
@@ -205,12 +300,11 @@ void OutputLayer::mix_in_votes(const float* x, Prediction& prediction) const {
   prediction.log_total = static_cast<float>(log_total + std::log1p(odds));
 }
 
-float OutputLayer::fine_logit(const float* x, int token) const {
-  const Model& model = operations_.context.model;
-  const Table& table = model.fine_output;
+float OutputLayer::fine_logit(const float* scaled, int token) const {
+  const Table& table = model_.fine_output;
   const int8_t* weights = table.values + static_cast<size_t>(token) * table.columns;
-  return operations_.context.kernels.dot(weights, x, table.columns) * table.row_scales[token] +
-         model.output.bias[token];
+  return operations_.context.kernels.dot(weights, scaled, table.columns) * table.row_scales[token] +
+         model_.output.bias[token];
 }
 
 }  // namespace seqglass

@@ -1,14 +1,17 @@
 // The output layer: from each row's final vector to its likeliest next tokens.
 //
-// The int8 product goes through the vocabulary a chunk at a time. Only each chunk's softmax mass
-// and a running list of the best are kept. Those few then get finer logits, from a Table.
+// Most rows get their candidates from a screen: see screen.h. For the others, the int8 product
+// goes through the vocabulary a chunk at a time, keeping only each chunk's softmax mass and a
+// running list of the best. Either way, the candidates then get finer logits, from a Table.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "datastore.h"
 #include "operations.h"
+#include "screen.h"
 
 namespace seqglass {
 
@@ -60,16 +63,37 @@ class OutputLayer {
   void predict(const float* x, std::span<Prediction> predictions);
 
  private:
-  void scan(float* logits, int first_column, int columns, int row, Prediction& prediction,
+  // What one worker needs to finish a screened row. Each holds the whole vocabulary.
+  struct Workspace {
+    explicit Workspace(size_t size) : tokens(size), logits(size), taken(size / 64) {}
+    Buffer<int> tokens;
+    Buffer<float> logits;
+    std::vector<uint64_t> taken;  // a bit for each token
+  };
+
+  int candidates_for(const Prediction& prediction) const;  // 0 if it must not be screened
+  void predict_screened(const float* x, std::span<Prediction> predictions);
+  void predict_in_full(const float* x, std::span<Prediction> predictions);
+  void scan(float* logits, int first_column, int columns, int index, Prediction& prediction,
             int worker);
-  // For these three, `x` has been multiplied by the table's column scales.
-  void conclude(const float* x, int row, Prediction& prediction);
-  void mix_in_votes(const float* x, Prediction& prediction) const;
-  float fine_logit(const float* x, int token) const;
+  const float* scale_for_table(const float* x, int worker) const;
+  // For these, `scaled` is from scale_for_table().
+  bool refine(const float* scaled, Screener::Selection selection, Prediction& prediction,
+              Workspace& workspace) const;
+  void merge_chunks(const float* scaled, int index, Prediction& prediction) const;
+  void conclude(const float* x, const float* scaled, Prediction& prediction) const;
+  void mix_in_votes(const float* scaled, Prediction& prediction) const;
+  float fine_logit(const float* scaled, int token) const;
 
   Operations& operations_;
+  const Model& model_;
   const Vocabulary& vocabulary_;
   const int chunks_;
+  std::optional<Screener> screener_;
+  std::vector<Workspace> workspaces_;
+  std::vector<uint8_t> answered_;                          // [predictions]
+  std::vector<int> rows_;                                  // those that a pass is working on
+  Buffer<float> gathered_;                                 // [rows][width]
   std::vector<std::pair<float, float>> masses_;            // [rows][chunks]: as in Mass
   std::vector<std::vector<std::vector<Candidate>>> best_;  // [workers][rows]: best first
 };

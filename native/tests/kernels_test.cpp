@@ -20,18 +20,24 @@ bool close(double actual, double expected, double tolerance) {
 
 double widen(bfloat16 x) { return std::bit_cast<float>(uint32_t{x} << 16); }
 
+struct Quantized {
+  Quantized(const Kernels& kernels, const Matrix& matrix, const Floats& x) : bytes(x.size()) {
+    Floats scratch(matrix.inputs);
+    for (size_t at = 0; at < x.size(); at += matrix.inputs)
+      scales.push_back(kernels.quantize(&x[at], matrix, scratch.data(), &bytes[at]));
+  }
+  std::vector<uint8_t> bytes;
+  Floats scales;
+};
+
 Floats product(const Kernels& kernels, const Matrix& matrix, const Floats& x, Floats out = {},
                Activation activation = Activation::none, Combine combine = Combine::store) {
   const int rows = x.size() / matrix.inputs;
-  std::vector<uint8_t> quantized(x.size());
-  Floats scales(rows), scratch(matrix.inputs);
-  for (int r = 0; r < rows; ++r)
-    scales[r] = kernels.quantize(&x[r * matrix.inputs], matrix, scratch.data(),
-                                 &quantized[r * matrix.inputs]);
+  const Quantized input(kernels, matrix, x);
   out.resize(rows * matrix.outputs);
   for (int first = 0; first < matrix.outputs; first += kBlock)
-    kernels.multiply({&matrix, quantized.data(), scales.data(), rows, first, kBlock, &out[first],
-                      static_cast<size_t>(matrix.outputs), activation, combine});
+    kernels.multiply({&matrix, input.bytes.data(), input.scales.data(), rows, first, kBlock,
+                      &out[first], static_cast<size_t>(matrix.outputs), activation, combine});
   return out;
 }
 
@@ -138,6 +144,49 @@ void sparse_rows_are_added(const Kernels& kernels) {
       for (int i = 0; i < kRows; ++i) sum += x[i] * row_scales[i] * values[i * kColumns + o];
       CHECK(close(y[o], 1 + sum * column_scales[o], 5e-3));
     }
+  }
+}
+
+void sifting_keeps_each_lanes_best_two(const Kernels& kernels) {
+  constexpr int kChunks = 3, kOutputs = kChunks * kSiftColumns, kKept = kChunks * kSiftKept;
+  for (int inputs : {64, 192})
+    for (int rows : {1, 5, 6, 15}) {
+      const auto bytes = packed(noise(kOutputs * inputs), noise(kOutputs, 5));
+      const Matrix matrix = view_matrix(bytes.data(), kOutputs, inputs);
+      const Floats x = noise(rows * inputs), all = product(kernels, matrix, x);
+      const Quantized input(kernels, matrix, x);
+      Floats kept(rows * kKept);
+      for (auto [first, count] : {std::pair(0, 1), std::pair(1, 2)})
+        kernels.sift({&matrix, input.bytes.data(), input.scales.data(), rows, first * kSiftColumns,
+                      count * kSiftColumns, &kept[first * kSiftKept], kKept});
+      for (int chunk = 0; chunk < rows * kChunks; ++chunk)
+        for (int lane = 0; lane < kLanes; ++lane) {
+          Floats group;
+          for (int panel = 0; panel < kSiftPanels; ++panel)
+            group.push_back(all[chunk * kSiftColumns + panel * kLanes + lane]);
+          Floats sorted = group;
+          std::ranges::sort(sorted, std::greater{});
+          for (int place : {0, 1}) {
+            const float value = kept[chunk * kSiftKept + place * kLanes + lane];
+            CHECK(close(value, sorted[place], 1e-3));
+            CHECK(close(value, group[std::bit_cast<uint32_t>(value) % kSiftPanels], 1e-3));
+          }
+        }
+    }
+}
+
+void rows_of_a_table_give_the_same_dots(const Kernels& kernels) {
+  constexpr int kRows = 40, kColumns = 128;
+  const auto values = random_bytes(kRows * kColumns);
+  const Floats x = noise(kColumns);
+  for (int count : {0, 1, 4, 15}) {
+    std::vector<int> rows(count);
+    for (int& row : rows) row = generator() % kRows;
+    Floats y(count);
+    kernels.dot_rows({kRows, kColumns, values.data(), nullptr, nullptr}, rows.data(), count,
+                     x.data(), y.data());
+    for (int i = 0; i < count; ++i)
+      CHECK(y[i] == kernels.dot(&values[rows[i] * kColumns], x.data(), kColumns));
   }
 }
 
@@ -266,6 +315,8 @@ void the_vocabulary_kernels_are_precise(const Kernels& kernels) {
     if (x[i] >= x[200]) expected.push_back(i);
   places.resize(kernels.reaching(x.data(), 256, x[200], places.data()));
   CHECK(places == expected);
+  CHECK(kernels.count_above(x.data(), 256, x[200]) == std::ssize(expected) - 1);
+  CHECK(kernels.largest(x.data(), 256) == mass.max);
 }
 
 }  // namespace
@@ -281,6 +332,8 @@ int main() {
     products_are_close_and_ignore_the_batch(*kernels);
     the_worst_activations_do_not_saturate(*kernels);
     activations_and_combinations_follow_their_formulas(*kernels);
+    sifting_keeps_each_lanes_best_two(*kernels);
+    rows_of_a_table_give_the_same_dots(*kernels);
     sparse_rows_are_added(*kernels);
     norms_ignore_the_padding(*kernels);
     both_attentions_match_the_equation(*kernels);

@@ -3,10 +3,12 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <map>
 #include <random>
 #include <vector>
 
 #include "matrix.h"
+#include "model.h"
 
 #define CHECK(condition)                                                  \
   do {                                                                    \
@@ -34,6 +36,25 @@ inline std::vector<std::byte> packed(const std::vector<float>& weights,
   std::vector<std::byte> bytes(packed_size(bias.size(), input_scales.size()));
   pack_matrix(weights, bias, input_scales, bytes.data());
   return bytes;
+}
+
+// A screen that knows nothing of the model, and takes about half of all states for familiar.
+inline void add_random_screen(std::map<std::string, std::vector<std::byte>>& weights,
+                              const Shape& shape) {
+  const auto add = [&](const std::string& name, const auto& values) {
+    const auto bytes = std::as_bytes(std::span(values));
+    weights["screen." + name] = {bytes.begin(), bytes.end()};
+  };
+  const int width = shape.width(), columns = round_up(shape.vocab_size, 2 * kSiftColumns);
+  std::vector<int32_t> tokens(columns);
+  for (int column = 0; column < columns; ++column) tokens[column] = column % shape.vocab_size;
+  add("sizes", std::vector<int32_t>{kBlock, 32});
+  add("projection", packed(noise(kBlock * width, 0.1f), noise(kBlock)));
+  add("probe", packed(noise(kBlock * width), noise(kBlock)));
+  add("scores", packed(noise(columns * kBlock, 0.1f), std::vector<float>(columns, -5)));
+  add("tokens", tokens);
+  add("mean_weights", noise(width, 0.1f));
+  add("farthest", std::vector<float>{1.f * kBlock * width});
 }
 
 }  // namespace seqglass

@@ -80,10 +80,12 @@ def load(
     threads: int | None = None,
     shortlist: StrPath | None = None,
     memory: StrPath | Iterable[StrPath] | None = None,
+    screen: bool = True,
 ) -> Model:
     """Open a model folder, a Hugging Face folder, a Hub name or "auto", ready to translate.
 
     `memory` names files of past translations, which come back as approved and guide new ones.
+    Without `screen`, the native engine computes every token's logit at each step, which is slower.
     """
     translator = open_translator(
         os.fspath(model),
@@ -95,6 +97,7 @@ def load(
         device=device,
         threads=threads,
         shortlist=None if shortlist is None else Path(shortlist),
+        screen=screen,
     )
     opened = Model(translator)
     if memory is not None:

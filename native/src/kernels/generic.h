@@ -146,6 +146,54 @@ void multiply(const Product& product) {
   }
 }
 
+// Folds a tile's outputs into each row's best and second best so far.
+template <int Rows>
+inline void sift_tile(const Matrix& matrix, const float* row_scales, const int32_t* sums,
+                      int column, Vec (&best)[Rows][2]) {
+  for (int lane = 0; lane < kTileColumns; lane += kLanes) {
+    const int at = column + lane;
+    const Vec offset = load(matrix.sums + at) * splat(kZeroPoint);
+    const Vec scale = load(matrix.scales + at), bias = load(matrix.bias + at);
+    SEQGLASS_UNROLL
+    for (int r = 0; r < Rows; ++r) {
+      const Vec sum = (load(sums + r * kTileColumns + lane) - offset) * scale;
+      const Vec y = with_low_bits(multiply_add(sum, splat(row_scales[r]), bias), kSiftPanels - 1,
+                                  at / kLanes & (kSiftPanels - 1));
+      best[r][1] = max(best[r][1], min(best[r][0], y));
+      best[r][0] = max(best[r][0], y);
+    }
+  }
+}
+
+// Up to `Rows` rows from `row` on, and kSiftColumns from `first` on.
+template <int Rows = kTileRows>
+inline void sift_rows(const Product& product, int row, int first) {
+  if constexpr (Rows > 1)
+    if (product.row_count - row < Rows) return sift_rows<Rows - 1>(product, row, first);
+  const Matrix matrix = *product.matrix;
+  const size_t inputs = matrix.inputs;
+  const size_t ahead = first + kSiftColumns < matrix.outputs ? kSiftColumns * inputs : 0;
+  const size_t quarter = row / kTileRows % 4 * (kTileColumns * inputs / 4);
+  alignas(64) int32_t sums[Rows * kTileColumns];
+  Vec best[Rows][2];
+  for (auto& two : best) two[0] = two[1] = splat(2 * kImpossible);
+  for (int column = first; column < first + kSiftColumns; column += kTileColumns) {
+    const int8_t* weights = matrix.weights + column * inputs;
+    multiply_tile<Rows>({product.rows + row * inputs, weights, inputs, weights + ahead + quarter,
+                         sums, product.row_count <= kTileRows});
+    sift_tile(matrix, product.row_scales + row, sums, column, best);
+  }
+  float* out = product.out + (first - product.first_column) / kSiftColumns * kSiftKept;
+  for (int r = 0; r < Rows; ++r)
+    for (int i = 0; i < 2; ++i) store(out + (row + r) * product.out_stride + i * kLanes, best[r][i]);
+}
+
+void sift(const Product& product) {
+  for (int column = 0; column < product.columns; column += kSiftColumns)
+    for (int row = 0; row < product.row_count; row += kTileRows)
+      sift_rows(product, row, product.first_column + column);
+}
+
 // Sixty-four lanes at a time make the loop over their bits long enough to predict.
 inline uint64_t at_least(const float* x, Vec bar) {
   uint64_t lanes = 0;
@@ -160,6 +208,41 @@ int reaching(const float* x, int count, float bar, int* places) {
     for (uint64_t lanes = at_least(x + block, splat(bar)); lanes; lanes &= lanes - 1)
       places[found++] = block + lowest_bit(lanes);
   return found;
+}
+
+int count_above(const float* x, int count, float bar) {
+  const auto above = [&](int i) {
+    return min(max((load(x + i) - splat(bar)) * splat(1e6f), splat(0)), splat(1));
+  };
+  Vec sums = splat(0);
+  for (int i = 0; i < count; i += 2 * kLanes) sums = sums + (above(i) + above(i + kLanes));
+  return static_cast<int>(total(sums));
+}
+
+// Four rows at a time, while the rows after the next four are fetched.
+void dot_rows(const Table& table, const int* rows, int count, const float* x, float* out) {
+  constexpr int kRows = 4;
+  const size_t columns = table.columns;
+  const auto row_at = [&](int i) { return table.values + rows[i < count ? i : 0] * columns; };
+  for (int first = 0; first < count; first += kRows) {
+    const int8_t *weights[kRows], *upcoming[kRows];
+    Vec sums[kRows];
+    for (int r = 0; r < kRows; ++r) {
+      weights[r] = row_at(first + r);
+      upcoming[r] = row_at(first + 2 * kRows + r);
+      sums[r] = splat(0);
+    }
+    for (size_t block = 0; block < columns; block += kBlock) {
+      SEQGLASS_UNROLL
+      for (int r = 0; r < kRows; ++r) {
+        prefetch(upcoming[r] + block);
+        SEQGLASS_UNROLL
+        for (int i = 0; i < kBlock; i += kLanes)
+          sums[r] = multiply_add(load(weights[r] + block + i), load(x + block + i), sums[r]);
+      }
+    }
+    for (int r = 0; r < kRows && first + r < count; ++r) out[first + r] = total(sums[r]);
+  }
 }
 
 void add_sparse(const float* x, const Table& table, int* active, float* out) {
@@ -226,8 +309,20 @@ Mass mass(const float* logits, int count) {
 }
 
 constexpr Kernels make_kernels(const char* name) {
-  return {name, quantize, multiply,    add_sparse, normalize,
-          mass, reaching, dot<int8_t>, dot<float>, kAttentionKernels};
+  return {.name = name,
+          .quantize = quantize,
+          .multiply = multiply,
+          .sift = sift,
+          .add_sparse = add_sparse,
+          .normalize = normalize,
+          .mass = mass,
+          .reaching = reaching,
+          .count_above = count_above,
+          .largest = largest_of,
+          .dot_rows = dot_rows,
+          .dot = dot<int8_t>,
+          .dot_floats = dot<float>,
+          .attention = kAttentionKernels};
 }
 
 }  // namespace

@@ -70,11 +70,17 @@ struct Mass {
   float lane_max[kLanes];  // of every 16th logit: the k-th best logit is at least the k-th of these
 };
 
+// Sifting takes this many columns at a time, and keeps the best two of each lane's kSiftPanels.
+constexpr int kSiftPanels = 16, kSiftColumns = kSiftPanels * kLanes, kSiftKept = 2 * kLanes;
+
 struct Kernels {
   const char* name;
   // Makes one row ready for `matrix` and returns its scale. `scratch` holds a row and may be `x`.
   float (*quantize)(const float* x, const Matrix& matrix, float* scratch, uint8_t* out);
   void (*multiply)(const Product&);
+  // Multiplies, but for each kSiftColumns writes only each lane's best output, then each lane's
+  // second best. The lowest bits of each are replaced by the number of its panel.
+  void (*sift)(const Product&);
   // Adds x * table to `out`, reading only the rows where `x`, never negative, is above zero.
   // `active` has room for each row.
   void (*add_sparse)(const float* x, const Table& table, int* active, float* out);
@@ -82,6 +88,11 @@ struct Kernels {
   Mass (*mass)(const float* logits, int count);
   // Lists the places of the logits that reach `bar`, in order, and returns how many there are.
   int (*reaching)(const float* logits, int count, float bar, int* places);
+  // Nearly the same count, much sooner: one within a millionth of the bar may be left out.
+  int (*count_above)(const float* logits, int count, float bar);
+  float (*largest)(const float* x, int count);
+  // The `dot` of `x` with each of some rows of the table, to the last bit, without its scales.
+  void (*dot_rows)(const Table& table, const int* rows, int count, const float* x, float* out);
   float (*dot)(const int8_t* weights, const float* x, int count);
   float (*dot_floats)(const float* weights, const float* x, int count);
   AttentionKernels attention;

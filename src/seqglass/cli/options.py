@@ -137,6 +137,9 @@ class EngineFlags:
     ] = None
     device: Device = None
     threads: Threads = None
+    screen: Annotated[
+        bool, typer.Option(help="Compute only the likely tokens in full (native engine).")
+    ] = True
 
 
 MemoryFiles = Annotated[

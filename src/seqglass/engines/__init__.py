@@ -19,6 +19,7 @@ def open_engine(
     threads: int | None = None,
     shortlist: Collection[int] | None = None,
     shared: SharedThreads | None = None,
+    screen: bool = True,
 ) -> Engine:
     """The native engine, unless the model, the arguments or the installation call for torch."""
     _check_choice("engine", engine, ("native", "torch"))
@@ -44,7 +45,7 @@ def open_engine(
         except ImportError as error:
             _explain_missing_native(error, needs_native)
         else:
-            return NativeEngine(checkpoint, threads, shortlist, shared)
+            return NativeEngine(checkpoint, threads, shortlist, shared, screen=screen)
 
     from seqglass.engines.torch import TorchEngine
 

@@ -71,6 +71,7 @@ class Translator:
         shortlist: Path | None = None,
         encoding: str | None = None,
         shared: SharedThreads | None = None,
+        screen: bool = True,
     ) -> Self:
         """A translator on a new engine, which the caller must close."""
         checkpoint = open_checkpoint(name)
@@ -78,7 +79,7 @@ class Translator:
         if prefix is None and not task.translates:
             _suggest_a_target(checkpoint)
         tokens = _tokens_in(shortlist, checkpoint.tokenizer, encoding) if shortlist else None
-        opened = open_engine(checkpoint, engine, precision, device, threads, tokens, shared)
+        opened = open_engine(checkpoint, engine, precision, device, threads, tokens, shared, screen)
         return cls(checkpoint, opened, task)
 
     @property

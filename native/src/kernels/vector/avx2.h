@@ -109,6 +109,14 @@ inline unsigned at_least(Vec a, Vec b) {
          _mm256_movemask_ps(_mm256_cmp_ps(a.high, b.high, _CMP_GE_OQ)) << 8;
 }
 
+inline Vec with_low_bits(Vec x, int mask, int bits) {
+  const auto replace = [&](__m256 y) {
+    const __m256i high = _mm256_and_si256(_mm256_castps_si256(y), _mm256_set1_epi32(~mask));
+    return _mm256_castsi256_ps(_mm256_or_si256(high, _mm256_set1_epi32(bits)));
+  };
+  return {replace(x.low), replace(x.high)};
+}
+
 inline void prefetch(const void* p) { _mm_prefetch(static_cast<const char*>(p), _MM_HINT_T1); }
 
 // Left alone, compilers regroup the tile's additions until the registers spill.

@@ -52,6 +52,11 @@ inline float total(Vec x) { return _mm512_reduce_add_ps(x.all); }
 inline float largest(Vec x) { return _mm512_reduce_max_ps(x.all); }
 inline unsigned at_least(Vec a, Vec b) { return _mm512_cmp_ps_mask(a.all, b.all, _CMP_GE_OQ); }
 
+inline Vec with_low_bits(Vec x, int mask, int bits) {
+  const __m512i high = _mm512_and_si512(_mm512_castps_si512(x.all), _mm512_set1_epi32(~mask));
+  return {_mm512_castsi512_ps(_mm512_or_si512(high, _mm512_set1_epi32(bits)))};
+}
+
 inline void prefetch(const void* p) { _mm_prefetch(static_cast<const char*>(p), _MM_HINT_T1); }
 
 }  // namespace

@@ -89,6 +89,13 @@ inline unsigned at_least(Vec a, Vec b) {
   return lanes;
 }
 
+inline Vec with_low_bits(Vec x, int mask, int bits) {
+  return each([&](int i) {
+    const int32x4_t high = vandq_s32(vreinterpretq_s32_f32(x.part[i]), vdupq_n_s32(~mask));
+    return vreinterpretq_f32_s32(vorrq_s32(high, vdupq_n_s32(bits)));
+  });
+}
+
 inline void prefetch(const void* p) { __builtin_prefetch(p); }
 
 }  // namespace

@@ -83,6 +83,13 @@ inline unsigned at_least(Vec a, Vec b) {
   return lanes;
 }
 
+// Replaces the bits of `mask` in each float's representation.
+inline Vec with_low_bits(Vec x, int mask, int bits) {
+  return each([&](int i) {
+    return std::bit_cast<float>((std::bit_cast<int32_t>(x.lane[i]) & ~mask) | bits);
+  });
+}
+
 inline void prefetch(const void*) {}
 
 }  // namespace

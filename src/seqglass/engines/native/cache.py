@@ -12,6 +12,7 @@ import os
 import struct
 import time
 import zlib
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -27,6 +28,7 @@ logger = logging.getLogger(__name__)
 ALIGNMENT = 64
 WORD = struct.Struct("<Q")
 ABANDONED_AFTER_SECONDS = 3600
+PACKER = ("packing.py", "calibration.py", "screen.py")
 
 Index = dict[str, tuple[int, int]]  # name -> offset, size
 
@@ -48,7 +50,7 @@ def _cached_or_packed(checkpoint: Checkpoint) -> tuple[memoryview, Index]:
                 error,
             )
     with io.BytesIO() as file:
-        index = _write(file, checkpoint, {})
+        index = _write(file, lambda: memoryview(file.getvalue()), checkpoint, {})
         aligned = mmap.mmap(-1, file.tell())
         aligned.write(file.getvalue())
     return memoryview(aligned), index
@@ -57,7 +59,7 @@ def _cached_or_packed(checkpoint: Checkpoint) -> tuple[memoryview, Index]:
 def _through_cache(checkpoint: Checkpoint) -> tuple[memoryview, Index]:
     files = {str(file.absolute()): _stamp(file) for file in checkpoint.weight_files}
     # A new release, or a new build, may read or pack the same files in another way.
-    packer = [_stamp(Path(_core.__file__)), _stamp(Path(__file__).with_name("packing.py"))]
+    packer = [_stamp(Path(_core.__file__)), *(_stamp(Path(__file__).with_name(n)) for n in PACKER)]
     origin = {"packer": packer, "config": repr(checkpoint.config), "files": files}
     # Named by place alone, so that a model trained again replaces its old cache.
     path = cache_folder() / f"{zlib.crc32(os.fsencode(min(files))):08x}.int8"
@@ -67,7 +69,7 @@ def _through_cache(checkpoint: Checkpoint) -> tuple[memoryview, Index]:
     _remove_orphans(path.parent)
     try:
         with replacing(path) as temporary, temporary.open("wb") as file:
-            _write(file, checkpoint, origin)
+            _write(file, lambda: _map(temporary), checkpoint, origin)
             file.flush()
             file.write(WORD.pack(_core.checksum(_map(temporary))))
     except SeqglassError as error:
@@ -84,14 +86,27 @@ def _stamp(file: Path) -> list[int]:
     return [status.st_size, status.st_mtime_ns]
 
 
-def _write(file: BinaryIO, checkpoint: Checkpoint, origin: dict[str, Any]) -> Index:
-    from seqglass.engines.native.packing import pack  # It needs NumPy; a cached start does not.
+def _write(
+    file: BinaryIO,
+    read_back: Callable[[], memoryview],
+    checkpoint: Checkpoint,
+    origin: dict[str, Any],
+) -> Index:
+    # These need NumPy; a cached start does not.
+    from seqglass.engines.native.packing import pack
+    from seqglass.engines.native.screen import fit_screen
 
-    index = {}
-    for name, data in pack(checkpoint):
-        index[name] = (file.tell(), len(data))
-        file.write(data)
-        file.write(bytes(-len(data) % ALIGNMENT))
+    index: Index = {}
+
+    def append(weights: Iterable[tuple[str, bytes | bytearray]]) -> None:
+        for name, data in weights:
+            index[name] = (file.tell(), len(data))
+            file.write(data)
+            file.write(bytes(-len(data) % ALIGNMENT))
+        file.flush()
+
+    append(pack(checkpoint))
+    append(fit_screen(checkpoint, read_back(), index))
     offset = file.tell()
     description = json.dumps({"origin": origin, "index": index}).encode()
     file.write(description + b" " * (-(len(description) + WORD.size) % ALIGNMENT))

@@ -35,6 +35,7 @@ class Packer:
     def __init__(self, checkpoint: Checkpoint) -> None:
         self.config = checkpoint.config
         self.weights = checkpoint.weights
+        self.bias = output_bias(checkpoint)
         # Pretraining leaves few of T5's ReLU units firing for any one token, so it pays to read
         # only their weights. In our own small models too many fire.
         plain_relu = self.config.activation == "relu" and not (
@@ -65,10 +66,7 @@ class Packer:
         del table
         if not config.tied_output:
             yield from Table.of(partial(self.blocks, output)).parts("output", shrink)
-        bias = np.zeros(config.vocab_size, np.float32)
-        if config.output_bias:  # Some models rule tokens out with minus infinity.
-            bias = finite(np.maximum(self.weights["output_bias"], -1e30), "output_bias")
-        yield "output", linear_in_blocks(partial(self.blocks, output, shrink), bias)
+        yield "output", linear_in_blocks(partial(self.blocks, output, shrink), self.bias)
 
     def stack(self, name: str, layers: int) -> Named:
         config = self.config
@@ -124,6 +122,13 @@ class Packer:
         """Pad the last axis so that each head starts on a vector of its own."""
         heads = padded(x.reshape(*x.shape[:-1], self.config.heads, -1), _core.LANES)
         return padded(heads.reshape(*x.shape[:-1], -1))
+
+
+def output_bias(checkpoint: Checkpoint) -> Array:
+    if not checkpoint.config.output_bias:
+        return np.zeros(checkpoint.config.vocab_size, np.float32)
+    # Some models rule tokens out with minus infinity.
+    return finite(np.maximum(checkpoint.weights["output_bias"], -1e30), "output_bias")
 
 
 def finite(weight: Array, name: str) -> Array:
