@@ -43,8 +43,12 @@ def sample(path, count):
 def compare(engines, requests, part):
     """For each engine, the best hypotheses and the seconds that they took."""
     found, seconds = [[] for _ in engines], [0.0 for _ in engines]
+    turns = list(enumerate(engines))
+    for _, engine in turns:  # to warm up
+        engine.submit(requests[:1])[0].result()
     for first in range(0, len(requests), part):
-        for i, engine in enumerate(engines):
+        turns.reverse()
+        for i, engine in turns:
             start = time.perf_counter()
             found[i] += [one.result()[0] for one in engine.submit(requests[first : first + part])]
             seconds[i] += time.perf_counter() - start

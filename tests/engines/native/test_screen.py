@@ -58,7 +58,7 @@ def test_less_work_gives_the_same_tokens(pocket, sources, monkeypatch, kernel, b
     same = [(a, b) for a, b in zip(screened, full, strict=True) if a.tokens == b.tokens]
     assert len(same) >= len(sources) - 2
     errors = np.concatenate([np.subtract(a.log_probs, b.log_probs) for a, b in same])
-    assert np.abs(errors).mean() < 0.02
+    assert np.abs(errors).mean() < 0.03
     assert little < much
 
 

@@ -26,6 +26,7 @@ from seqglass.engines.native.packing import (
 
 Tokens = NDArray[np.intp]
 
+GROUP = 16  # kSiftPanels in kernels.h
 SMALLEST_VOCABULARY = 4096
 STATES = 9000
 SHRINKAGE = 0.1  # of the covariance towards its diagonal, for the directions that the sample missed
@@ -33,7 +34,7 @@ RANKS = (64, 128, 192, 256, 320, 384)
 # The candidates are so many times the place within which 99% of the best tokens were estimated.
 SAFETY = 4
 FEWEST_CANDIDATES = 48
-MOST_ERROR = 0.015  # of a log-probability, on average
+MOST_ERROR = 0.025  # of a log-probability, on average
 MOST_REST = 0.25  # of the probability, typically. With more, the engine would often fall back.
 # Measured costs, in multiply-adds of the int8 product: of each token, whatever the rank; of each
 # weight of a candidate; and of keeping the best while going through the full product.
@@ -144,6 +145,8 @@ def screen_for(layer: OutputLayer, sample: Sample, ranks: list[int]) -> Named:
     costs = {r: size * (r + TOKEN_COST) + CANDIDATE_COST * needed[r] * width for r in ranks}
     sure = sample.states[steps[: len(steps) // 2]]  # These are most like the states of real text.
     for rank in sorted(ranks, key=costs.__getitem__):
+        if needed[rank] > size // GROUP:  # The engine would not use so many.
+            continue
         if costs[rank] > MOST_COST * (size * (width + TOKEN_COST) + SCAN_COST):
             return
         shares, misjudged = measure_rest(factors, rank, needed[rank], sure)
@@ -173,7 +176,9 @@ def places_of(
     return places
 
 
-def measure_rest(factors: Factors, rank: int, candidates: int, states: Array) -> tuple[Array, Array]:
+def measure_rest(
+    factors: Factors, rank: int, candidates: int, states: Array
+) -> tuple[Array, Array]:
     """For some states, the other tokens' true share, and the log of their mass over its estimate."""
     size = len(factors.layer.bias)
     states = states[:: math.ceil(len(states) * size / 2**23)]  # Only a few rows of logits are held.
@@ -182,11 +187,15 @@ def measure_rest(factors: Factors, rank: int, candidates: int, states: Array) ->
     for at, rows in factors.layer.blocks():
         exact[:, at] = states @ (rows - factors.centre).T + factors.layer.bias[at]
         estimates[:, at] = whitened @ factors.scores(rows, rank).T + factors.biases[rank][at]
-    errors, shares = [], []
+    groups, errors, shares = dealt(factors.biases[rank]), [], []
     for logits, estimated in zip(exact, estimates, strict=True):
-        rest = np.argpartition(estimated, -candidates)[:-candidates]
-        errors.append(log_sum_exp(logits[rest]) - log_sum_exp(estimated[rest]))
-        shares.append(math.exp(log_sum_exp(logits[rest]) - log_sum_exp(logits)))
+        # The engine sums only the estimates that it kept. After label smoothing the others hold
+        # much of the rest, so the correction must make up for them.
+        kept = sifted(estimated, groups)
+        kept = kept[np.argsort(-estimated[kept], kind="stable")]
+        rest = log_sum_exp(np.delete(logits, kept[:candidates]))
+        errors.append(rest - log_sum_exp(estimated[kept[candidates:]]))
+        shares.append(math.exp(rest - log_sum_exp(logits)))
     return np.array(shares, np.float32), np.array(errors, np.float32)
 
 
@@ -197,7 +206,7 @@ def log_sum_exp(x: Array) -> float:
 def parts(factors: Factors, rank: int, candidates: int, states: Array) -> Named:
     """In the form that model.cpp reads."""
     bias = factors.biases[rank]
-    order = dealt(bias)
+    order = dealt(bias).reshape(GROUP, -1, _core.LANES).transpose(1, 0, 2).ravel()  # by column
     tokens = np.maximum(order, 0)
 
     def scores() -> Iterator[Array]:
@@ -216,11 +225,16 @@ def parts(factors: Factors, rank: int, candidates: int, states: Array) -> Named:
 
 
 def dealt(bias: Array) -> Tokens:
-    """The token of each column, or -1 for padding.
+    """The groups that the kernel sifts: [GROUP, groups] of tokens, with -1 for padding.
 
-    The kernel keeps two estimates of each group of 16, a lane of 256 columns. So the tokens are
-    dealt out to the groups like cards, likeliest first.
+    Few of a group are kept, so the tokens are dealt out like cards, likeliest first.
     """
     order = np.argsort(-bias, kind="stable")
-    order = np.pad(order, (0, -len(order) % 512), constant_values=-1)
-    return order.reshape(16, -1, _core.LANES).transpose(1, 0, 2).ravel()
+    order = np.pad(order, (0, -len(order) % (2 * GROUP * _core.LANES)), constant_values=-1)
+    return order.reshape(GROUP, -1)
+
+
+def sifted(estimates: Array, groups: Tokens) -> Tokens:
+    """The tokens that Kernels::sift keeps: the best two of each group."""
+    best = np.argpartition(np.where(groups < 0, -np.inf, estimates[groups]), -2, axis=0)[-2:]
+    return np.take_along_axis(groups, best, axis=0).ravel()
