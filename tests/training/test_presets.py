@@ -95,6 +95,16 @@ def test_tiny_is_held_back_more_the_more_often_the_pairs_come_round():
     assert 0.1 <= once.weight_decay < often.weight_decay <= 0.5
 
 
+def test_dropout_follows_a_batch_size_that_was_set():
+    def plan(steps, **settings):
+        return plan_new("tiny", means(steps=steps), settings)
+
+    small, large = plan(8000, batch_tokens=500), plan(1000, batch_tokens=4000)
+    assert small.config.dropout == large.config.dropout > 0
+    assert small.recipe.token_dropout == large.recipe.token_dropout > 0
+    assert plan(8000, dropout=0.01, weight_decay=0.0).config.dropout == 0.01
+
+
 @given(
     st.integers(1, 10**9), st.sampled_from(["minutes", "epochs", "steps"]), st.integers(1, 10**6)
 )

@@ -100,7 +100,7 @@ _SIZES = (
 
 def plan_new(preset: str, resources: Resources, settings: Mapping[str, Any]) -> Plan:
     """The plan for a model trained from nothing; `settings` override any part of it."""
-    return _override(PRESETS[preset](resources), settings)
+    return _override(PRESETS[preset](resources, settings), settings)
 
 
 def plan_fine_tuning(
@@ -119,18 +119,18 @@ def plan_fine_tuning(
     return _override(Plan(config, recipe, search), settings)
 
 
-def _base(resources: Resources) -> Plan:
+def _base(resources: Resources, settings: Mapping[str, Any]) -> Plan:
     return Plan(ModelConfig(vocab_size=37_000), Recipe(), SearchOptions())
 
 
-def _big(resources: Resources) -> Plan:
+def _big(resources: Resources, settings: Mapping[str, Any]) -> Plan:
     config = ModelConfig(vocab_size=37_000, d_model=1024, d_ff=4096, heads=16, dropout=0.3)
     # The paper saved every ten minutes: 1,500 steps of base, 600 of big.
     recipe = Recipe(learning_rate=(1024 * 4000) ** -0.5, validate_every=600, average=20)
     return Plan(config, recipe, SearchOptions())
 
 
-def _tiny(resources: Resources) -> Plan:
+def _tiny(resources: Resources, settings: Mapping[str, Any]) -> Plan:
     """The largest size that the corpus and the budget can feed."""
     for size in _SIZES:
         config = ModelConfig(
@@ -148,20 +148,28 @@ def _tiny(resources: Resources) -> Plan:
         tokens = resources.tokens_within_budget(config, size.batch_tokens)
         if resources.pairs >= size.least_pairs and tokens >= size.least_tokens:
             break
-    epochs, steps = tokens / resources.tokens, tokens / size.batch_tokens
     recipe = _fitted_recipe(
         optimizer="muon",
         learning_rate=size.learning_rate,
         batch_tokens=size.batch_tokens,
         warmup=100,
-        weight_decay=_weight_decay(size.learning_rate, steps, epochs),
-        token_dropout=_token_dropout(epochs),
+        augment=0.1,
         init="small",
         sample_unused=True,
     )
     # A briefly trained model ends its sentences too soon.
     search = SearchOptions(length_form="power", length_penalty=1.4)
-    return Plan(replace(config, dropout=_dropout(epochs)), recipe, search)
+    return _regularized(_override(Plan(config, recipe, search), settings), resources)
+
+
+def _regularized(plan: Plan, resources: Resources) -> Plan:
+    """The plan with dropout and weight decay to suit how often it will see each pair."""
+    config, recipe = plan.config, plan.recipe
+    tokens = resources.tokens_within_budget(config, recipe.batch_tokens)
+    epochs, steps = tokens / resources.tokens, tokens / recipe.batch_tokens
+    decay = _weight_decay(recipe.learning_rate, steps, epochs)
+    recipe = replace(recipe, weight_decay=decay, token_dropout=_token_dropout(epochs))
+    return Plan(replace(config, dropout=_dropout(epochs)), recipe, plan.search)
 
 
 PRESETS = {"tiny": _tiny, "base": _base, "big": _big}
