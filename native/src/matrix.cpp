@@ -68,6 +68,18 @@ float round_row(const std::vector<float>& row, std::vector<float>& rounded) {
   }
 }
 
+Matrix view(const std::byte* packed, int outputs, int inputs, size_t bytes_per_output) {
+  const size_t count = outputs;
+  const auto* floats = reinterpret_cast<const float*>(packed + count * bytes_per_output);
+  return {.outputs = outputs,
+          .inputs = inputs,
+          .weights = reinterpret_cast<const int8_t*>(packed),
+          .scales = floats,
+          .sums = reinterpret_cast<const int32_t*>(floats + count),
+          .bias = floats + 2 * count,
+          .input_scales = floats + 3 * count};
+}
+
 }  // namespace
 
 size_t packed_size(int outputs, int inputs) {
@@ -76,16 +88,16 @@ size_t packed_size(int outputs, int inputs) {
   return static_cast<size_t>(outputs) * inputs + (size_t{3} * outputs + inputs) * sizeof(float);
 }
 
+size_t narrow_size(int outputs, int inputs) {
+  return packed_size(outputs, inputs) - static_cast<size_t>(outputs) * inputs / 2;
+}
+
 Matrix view_matrix(const std::byte* packed, int outputs, int inputs) {
-  const size_t count = outputs;
-  const auto* floats = reinterpret_cast<const float*>(packed + count * inputs);
-  return {.outputs = outputs,
-          .inputs = inputs,
-          .weights = reinterpret_cast<const int8_t*>(packed),
-          .scales = floats,
-          .sums = reinterpret_cast<const int32_t*>(floats + count),
-          .bias = floats + 2 * count,
-          .input_scales = floats + 3 * count};
+  return view(packed, outputs, inputs, inputs);
+}
+
+Matrix view_narrow_matrix(const std::byte* packed, int outputs, int inputs) {
+  return view(packed, outputs, inputs, inputs / 2);
 }
 
 void pack_matrix(std::span<const float> weights, std::span<const float> bias,

@@ -27,6 +27,12 @@ void pack_matrix(std::span<const float> weights, std::span<const float> bias,
 // Reads what pack_matrix() wrote, without copying.
 Matrix view_matrix(const std::byte* packed, int outputs, int inputs);
 
+// A narrow matrix has weights from -8 to 7, in half the bytes. Of each 2 * kBlock weights, the
+// first kBlock are the low halves of the bytes and the others the high halves, each with 8 added.
+// packing.py makes it, and only Kernels::sift can multiply by it.
+size_t narrow_size(int outputs, int inputs);
+Matrix view_narrow_matrix(const std::byte* packed, int outputs, int inputs);
+
 // A matrix of some of another's outputs, kept in `storage`. Its padding scores kImpossible.
 Matrix select_outputs(const Matrix& matrix, std::span<const int> outputs,
                       Buffer<std::byte>& storage);

@@ -98,9 +98,11 @@ class Reader {
     const int width = shape_.width(), columns = round_up(shape_.vocab_size, 2 * kSiftColumns);
     const int32_t* sizes = required<int32_t>("screen.sizes", 1, 2);
     const int rank = sizes[0], candidates = sizes[1];
-    const Screen screen{matrix("screen.projection", rank, width),
+    const Matrix projection = matrix("screen.projection", rank, width);
+    const auto* scores = required<std::byte>("screen.scores", 1, narrow_size(columns, rank));
+    const Screen screen{projection,
                         matrix("screen.probe", kBlock, width),
-                        matrix("screen.scores", columns, rank),
+                        view_narrow_matrix(scores, columns, rank),
                         required<int32_t>("screen.tokens", 1, columns),
                         required<float>("screen.mean_weights", 1, width),
                         candidates,

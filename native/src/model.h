@@ -47,7 +47,7 @@ struct Stack {
 struct Screen {
   Matrix projection;          // from a state to its place in the subspace
   Matrix probe;               // to a sample of its whitened coordinates outside it
-  Matrix scores;              // from that place to each column's estimated logit
+  Matrix scores;              // narrow: from that place to each column's estimated logit
   const int32_t* tokens;      // of each column, in an order that keeps the likely ones apart
   const float* mean_weights;  // [width]: for the part of the logit that all tokens share
   int candidates;             // how many tokens greedy search computes in full

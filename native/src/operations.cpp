@@ -15,8 +15,9 @@ Context::Context(const Model& shared_model, const Kernels& chosen, int threads,
                  std::function<void()> wake)
     : model(shared_model), kernels(chosen), team(threads, std::move(wake)) {
   const Shape& shape = model.shape;
-  const int floats = std::max(
-      {shape.width(), shape.hidden_width(), shape.attention_width(), kLogitRows * kLogitColumns});
+  const int sifted = model.screen ? kSiftColumns * model.screen->scores.inputs / 4 : 0;
+  const int floats = std::max({shape.width(), shape.hidden_width(), shape.attention_width(),
+                               kLogitRows * kLogitColumns, sifted});
   for (int i = 0; i < threads; ++i) {
     scratch.emplace_back(floats);
     active_inputs.emplace_back(shape.hidden_width());
@@ -69,12 +70,18 @@ void Operations::multiply(Product product, float* out, Activation activation, Co
 }
 
 void Operations::add_sparse(const float* x, int rows, const Table& table, float* out) {
-  const size_t inputs = table.rows, outputs = table.columns, cost = inputs * outputs / 256;
-  share(Operation::sparse_projections, rows, cost, [&](int begin, int end, int worker) {
-    int* active = context.active_inputs[worker].data();
-    for (int row = begin; row < end; ++row)
-      context.kernels.add_sparse(x + row * inputs, table, active, out + row * outputs);
-  });
+  const size_t inputs = table.rows, outputs = table.columns;
+  // A lone row is shared out by halves: smaller parts would spend their time finding its inputs.
+  const int parts = rows == 1 && outputs % (2 * kBlock) == 0 ? 2 : 1, part = table.columns / parts;
+  share(Operation::sparse_projections, rows * parts, inputs * part / 256,
+        [&](int begin, int end, int worker) {
+          int* active = context.active_inputs[worker].data();
+          for (int task = begin; task < end; ++task) {
+            const int row = task / parts;
+            context.kernels.add_sparse(x + row * inputs, table, task % parts * part, part, active,
+                                       out + row * outputs);
+          }
+        });
 }
 
 Product some_rows(Product product, int first, int most) {

@@ -55,13 +55,13 @@ void Screener::estimate(const float* x, std::vector<int>& rows) {
   float* estimates = estimates_.reserve(count * kept_);
   const Product all = operations_.prepare(projected, count, screen_.scores);
   operations_.share(Operation::vocabulary, all.columns / kSiftColumns,
-                    kSiftColumns * column_cost(all), [&](int begin, int end, int) {
+                    kSiftColumns * column_cost(all), [&](int begin, int end, int worker) {
                       Product part = all;
                       part.first_column = begin * kSiftColumns;
                       part.columns = (end - begin) * kSiftColumns;
                       part.out = estimates + begin * kSiftKept;
                       part.out_stride = kept_;
-                      kernels.sift(part);
+                      kernels.sift(part, reinterpret_cast<int8_t*>(operations_.scratch(worker)));
                     });
 }
 

@@ -138,7 +138,11 @@ void sparse_rows_are_added(const Kernels& kernels) {
     x.resize(kRows);
     std::ranges::shuffle(x, generator);
     std::vector<int> active(kRows);
-    kernels.add_sparse(x.data(), table, active.data(), y.data());
+    Floats by_halves = y;
+    kernels.add_sparse(x.data(), table, 0, kColumns, active.data(), y.data());
+    for (int first : {0, kColumns / 2})
+      kernels.add_sparse(x.data(), table, first, kColumns / 2, active.data(), by_halves.data());
+    CHECK(by_halves == y);
     for (int o = 0; o < kColumns; ++o) {
       double sum = 0;
       for (int i = 0; i < kRows; ++i) sum += x[i] * row_scales[i] * values[i * kColumns + o];
@@ -151,14 +155,18 @@ void sifting_keeps_each_lanes_best_two(const Kernels& kernels) {
   constexpr int kChunks = 3, kOutputs = kChunks * kSiftColumns, kKept = kChunks * kSiftKept;
   for (int inputs : {64, 192})
     for (int rows : {1, 5, 6, 15}) {
-      const auto bytes = packed(noise(kOutputs * inputs), noise(kOutputs, 5));
+      auto bytes = packed(noise(kOutputs * inputs), noise(kOutputs, 5));
+      const auto narrow_bytes = make_narrow(bytes, kOutputs, inputs);
+      const Matrix narrow = view_narrow_matrix(narrow_bytes.data(), kOutputs, inputs);
       const Matrix matrix = view_matrix(bytes.data(), kOutputs, inputs);
       const Floats x = noise(rows * inputs), all = product(kernels, matrix, x);
       const Quantized input(kernels, matrix, x);
       Floats kept(rows * kKept);
+      std::vector<int8_t> scratch(kSiftColumns * inputs);
       for (auto [first, count] : {std::pair(0, 1), std::pair(1, 2)})
-        kernels.sift({&matrix, input.bytes.data(), input.scales.data(), rows, first * kSiftColumns,
-                      count * kSiftColumns, &kept[first * kSiftKept], kKept});
+        kernels.sift({&narrow, input.bytes.data(), input.scales.data(), rows, first * kSiftColumns,
+                      count * kSiftColumns, &kept[first * kSiftKept], kKept},
+                     scratch.data());
       for (int chunk = 0; chunk < rows * kChunks; ++chunk)
         for (int lane = 0; lane < kLanes; ++lane) {
           Floats group;
@@ -251,7 +259,8 @@ void source_attention_matches_the_equation(const Kernels& kernels, int length, i
     fewer = out;
     for (int h = 0, query = queries - 1; h < kHeads; ++h) {
       const auto exact = attention(
-          &q[query * inner + h * width], &bias[h * bias_stride + kQueryBlock - query], length, width,
+          &q[query * inner + h * width], &bias[h * bias_stride + kQueryBlock - query], length,
+          width,
           [&](int t, int i) {
             return stored(keys.data() + h * key_bytes, i, i * length + t,
                           k[t * inner + h * width + i]);

@@ -1,6 +1,7 @@
 // A few lines of test harness, and random weights.
 #pragma once
 
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 #include <map>
@@ -38,6 +39,22 @@ inline std::vector<std::byte> packed(const std::vector<float>& weights,
   return bytes;
 }
 
+// Gives a packed matrix random weights of 4 bits, and returns the same matrix in the narrow form.
+inline std::vector<std::byte> make_narrow(std::vector<std::byte>& bytes, int outputs, int inputs) {
+  const size_t count = static_cast<size_t>(outputs) * inputs;
+  auto* sums = const_cast<int32_t*>(view_matrix(bytes.data(), outputs, inputs).sums);
+  std::fill_n(sums, outputs, 0);
+  std::vector<std::byte> narrow(count / 2);
+  for (size_t i = 0; i < count; ++i) {
+    const int weight = static_cast<int>(generator() % 16) - 8;
+    bytes[i] = static_cast<std::byte>(weight);
+    sums[i / (kLanes * inputs) * kLanes + i / 4 % kLanes] += weight;
+    narrow[i / (2 * kBlock) * kBlock + i % kBlock] |= std::byte(weight + 8) << i / kBlock % 2 * 4;
+  }
+  narrow.insert(narrow.end(), bytes.begin() + count, bytes.end());
+  return narrow;
+}
+
 // A screen that knows nothing of the model, and takes about half of all states for familiar.
 inline void add_random_screen(std::map<std::string, std::vector<std::byte>>& weights,
                               const Shape& shape) {
@@ -51,7 +68,8 @@ inline void add_random_screen(std::map<std::string, std::vector<std::byte>>& wei
   add("sizes", std::vector<int32_t>{kBlock, 32});
   add("projection", packed(noise(kBlock * width, 0.1f), noise(kBlock)));
   add("probe", packed(noise(kBlock * width), noise(kBlock)));
-  add("scores", packed(noise(columns * kBlock, 0.1f), std::vector<float>(columns, -5)));
+  auto scores = packed(noise(columns * kBlock, 0.4f), std::vector<float>(columns, -5));
+  add("scores", make_narrow(scores, columns, kBlock));
   add("tokens", tokens);
   add("mean_weights", noise(width, 0.1f));
   add("farthest", std::vector<float>{1.f * kBlock * width});

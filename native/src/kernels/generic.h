@@ -165,33 +165,48 @@ inline void sift_tile(const Matrix& matrix, const float* row_scales, const int32
   }
 }
 
-// Up to `Rows` rows from `row` on, and kSiftColumns from `first` on.
+// From 4 bits to 8, in a loop that compilers vectorise. See view_narrow_matrix().
+inline void widen(const int8_t* __restrict narrow, size_t bytes, int8_t* __restrict wide) {
+  for (size_t block = 0; block < bytes; block += kBlock)
+    for (size_t i = 0; i < kBlock; ++i) {
+      const auto both = static_cast<uint8_t>(narrow[block + i]);
+      wide[2 * block + i] = static_cast<int8_t>((both & 15) - 8);
+      wide[2 * block + kBlock + i] = static_cast<int8_t>((both >> 4) - 8);
+    }
+}
+
+// Up to `Rows` rows from `row` on, and kSiftColumns from `first` on. The first rows widen the
+// weights into `wide`, where the others find them.
 template <int Rows = kTileRows>
-inline void sift_rows(const Product& product, int row, int first) {
+inline void sift_rows(const Product& product, int8_t* wide, int row, int first) {
   if constexpr (Rows > 1)
-    if (product.row_count - row < Rows) return sift_rows<Rows - 1>(product, row, first);
+    if (product.row_count - row < Rows) return sift_rows<Rows - 1>(product, wide, row, first);
   const Matrix matrix = *product.matrix;
-  const size_t inputs = matrix.inputs;
-  const size_t ahead = first + kSiftColumns < matrix.outputs ? kSiftColumns * inputs : 0;
-  const size_t quarter = row / kTileRows % 4 * (kTileColumns * inputs / 4);
+  const size_t inputs = matrix.inputs, bytes = kSiftColumns * inputs / 2;
+  const int8_t* narrow = matrix.weights + first * inputs / 2;
+  // Each pass over these weights fetches half of the next ones.
+  const int8_t* upcoming = first + kSiftColumns < matrix.outputs ? narrow + bytes : narrow;
+  const int8_t* fetch = upcoming + row / kTileRows % 2 * (bytes / 2);
   alignas(64) int32_t sums[Rows * kTileColumns];
   Vec best[Rows][2];
   for (auto& two : best) two[0] = two[1] = splat(2 * kImpossible);
-  for (int column = first; column < first + kSiftColumns; column += kTileColumns) {
-    const int8_t* weights = matrix.weights + column * inputs;
-    multiply_tile<Rows>({product.rows + row * inputs, weights, inputs, weights + ahead + quarter,
-                         sums, product.row_count <= kTileRows});
-    sift_tile(matrix, product.row_scales + row, sums, column, best);
+  for (int column = 0; column < kSiftColumns; column += kTileColumns) {
+    const size_t at = column * inputs;
+    if (row == 0) widen(narrow + at / 2, kTileColumns * inputs / 2, wide + at);
+    multiply_tile<Rows>(
+        {product.rows + row * inputs, wide + at, inputs, fetch + at / 4, sums, false});
+    sift_tile(matrix, product.row_scales + row, sums, first + column, best);
   }
   float* out = product.out + (first - product.first_column) / kSiftColumns * kSiftKept;
   for (int r = 0; r < Rows; ++r)
-    for (int i = 0; i < 2; ++i) store(out + (row + r) * product.out_stride + i * kLanes, best[r][i]);
+    for (int i = 0; i < 2; ++i)
+      store(out + (row + r) * product.out_stride + i * kLanes, best[r][i]);
 }
 
-void sift(const Product& product) {
+void sift(const Product& product, int8_t* scratch) {
   for (int column = 0; column < product.columns; column += kSiftColumns)
     for (int row = 0; row < product.row_count; row += kTileRows)
-      sift_rows(product, row, product.first_column + column);
+      sift_rows(product, scratch, row, product.first_column + column);
 }
 
 // Sixty-four lanes at a time make the loop over their bits long enough to predict.
@@ -245,26 +260,35 @@ void dot_rows(const Table& table, const int* rows, int count, const float* x, fl
   }
 }
 
-void add_sparse(const float* x, const Table& table, int* active, float* out) {
-  constexpr int kVectors = kBlock / kLanes;
+// Eight rows at a time, from end to end, while the next eight are fetched.
+void add_sparse(const float* x, const Table& table, int first_column, int columns, int* active,
+                float* out) {
+  constexpr int kRows = 8;
   const int count = reaching(x, table.rows, 1e-30f, active);
-  const size_t columns = table.columns;
-  for (size_t column = 0; column < columns; column += kBlock) {
-    const size_t ahead = column + kBlock < columns ? kBlock : 0;
-    Vec sums[kVectors];
-    for (Vec& sum : sums) sum = splat(0);
-    for (int i = 0; i < count; ++i) {
-      const int8_t* weights = table.values + active[i] * columns + column;
-      const Vec input = splat(x[active[i]] * table.row_scales[active[i]]);
-      prefetch(weights + ahead);
-      SEQGLASS_UNROLL
-      for (int v = 0; v < kVectors; ++v)
-        sums[v] = multiply_add(input, load(weights + v * kLanes), sums[v]);
-    }
+  const size_t stride = table.columns;
+  const float* column_scales = table.column_scales;
+  const auto row_at = [&](int i) { return table.values + active[i < count ? i : 0] * stride; };
+  for (int first = 0; first < count; first += kRows) {
+    const int8_t *weights[kRows], *upcoming[kRows];
+    Vec inputs[kRows];
     SEQGLASS_UNROLL
-    for (int v = 0; v < kVectors; ++v) {
-      const size_t at = column + v * kLanes;
-      store(out + at, multiply_add(sums[v], load(table.column_scales + at), load(out + at)));
+    for (int r = 0; r < kRows; ++r) {
+      const int i = first + r;
+      weights[r] = row_at(i);
+      upcoming[r] = row_at(i + kRows);
+      inputs[r] = splat(i < count ? x[active[i]] * table.row_scales[active[i]] : 0);
+    }
+    for (int block = first_column; block < first_column + columns; block += kBlock) {
+      SEQGLASS_UNROLL
+      for (const int8_t* row : upcoming) prefetch(row + block);
+      SEQGLASS_UNROLL
+      for (int lane = 0; lane < kBlock; lane += kLanes) {
+        const size_t at = static_cast<size_t>(block) + lane;
+        Vec sum = inputs[0] * load(weights[0] + at);
+        SEQGLASS_UNROLL
+        for (int r = 1; r < kRows; ++r) sum = multiply_add(inputs[r], load(weights[r] + at), sum);
+        store(out + at, multiply_add(sum, load(column_scales + at), load(out + at)));
+      }
     }
   }
 }

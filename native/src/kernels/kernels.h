@@ -78,12 +78,14 @@ struct Kernels {
   // Makes one row ready for `matrix` and returns its scale. `scratch` holds a row and may be `x`.
   float (*quantize)(const float* x, const Matrix& matrix, float* scratch, uint8_t* out);
   void (*multiply)(const Product&);
-  // Multiplies, but for each kSiftColumns writes only each lane's best output, then each lane's
-  // second best. The lowest bits of each are replaced by the number of its panel.
-  void (*sift)(const Product&);
-  // Adds x * table to `out`, reading only the rows where `x`, never negative, is above zero.
-  // `active` has room for each row.
-  void (*add_sparse)(const float* x, const Table& table, int* active, float* out);
+  // Multiplies by a narrow matrix, but for each kSiftColumns writes only each lane's best output,
+  // then each lane's second best. The lowest bits of each are replaced by the number of its panel.
+  // `scratch` holds the weights of kSiftColumns in int8.
+  void (*sift)(const Product&, int8_t* scratch);
+  // Adds x * table to those columns of `out`, reading only the rows where `x`, never negative, is
+  // above zero. `active` has room for each row.
+  void (*add_sparse)(const float* x, const Table& table, int first_column, int columns, int* active,
+                     float* out);
   void (*normalize)(const float* x, const Norm&, float* out);
   Mass (*mass)(const float* logits, int count);
   // Lists the places of the logits that reach `bar`, in order, and returns how many there are.

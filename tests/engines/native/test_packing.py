@@ -27,6 +27,26 @@ def test_a_matrix_in_blocks_is_packed_as_the_engine_packs_it_whole():
     assert packing.linear_in_blocks(blocks, bias) == whole
 
 
+def test_four_bits_give_nearly_the_weights_of_eight():
+    outputs, inputs = packing.ROWS_AT_ONCE + 64, 128
+    weight = np.random.default_rng(0).standard_normal((outputs, inputs), np.float32)
+    weight[5] = 0
+    wide = packing.linear(weight, weight[:, 0])
+    narrow = packing.narrowed(wide, outputs, inputs)
+
+    def unpack(values, lists):
+        rows = values.reshape(-1, inputs // 4, 16, 4).transpose(0, 2, 1, 3).reshape(outputs, -1)
+        assert (rows.sum(axis=1) == np.frombuffer(lists, np.int32, outputs, 4 * outputs)).all()
+        return rows * np.frombuffer(lists, np.float32, outputs)[:, None], lists[8 * outputs :]
+
+    pairs = np.frombuffer(narrow, np.uint8, weight.size // 2).reshape(-1, 64).astype(int)
+    rough, rest = unpack(np.hstack([pairs % 16, pairs // 16]) - 8, narrow[pairs.size :])
+    fine, its_rest = unpack(np.frombuffer(wide, np.int8, weight.size), wide[weight.size :])
+    assert rest == its_rest
+    assert np.linalg.norm(rough - fine) < 0.12 * np.linalg.norm(fine)
+    assert (rough * fine).sum(axis=1) == pytest.approx((fine * fine).sum(axis=1), rel=1e-4)
+
+
 @pytest.mark.parametrize("tied", [True, False])
 def test_a_large_vocabulary_is_never_held_in_float32(tmp_path, tied):
     checkpoint = random_checkpoint(vocab_size=40_001, d_model=64, tied_output=tied)

@@ -115,6 +115,19 @@ def test_a_screen_that_does_not_fit_is_refused(pocket, monkeypatch, name):
         NativeEngine(pocket, 1)
 
 
+def test_a_damaged_screen_is_rebuilt(pocket, tmp_path, monkeypatch):
+    sound, index = packed_weights(pocket)
+    monkeypatch.setenv("SEQGLASS_CACHE", str(tmp_path))
+    screen_parts = [(name, sound[at : at + size]) for name, (at, size) in index.items()]
+    screen_parts = [part for part in screen_parts if part[0].startswith("screen.")]
+    monkeypatch.setattr(screen, "fit_screen", lambda *_: screen_parts)  # Fitting takes seconds.
+    damaged = bytearray(packed_weights(pocket)[0])
+    damaged[index["screen.scores"][0] + 100] ^= 1
+    [path] = tmp_path.iterdir()
+    path.write_bytes(damaged)
+    assert packed_weights(pocket)[0] == sound == path.read_bytes()
+
+
 def test_packing_gives_the_same_screen_whatever_the_threads_and_kernel(pocket, monkeypatch):
     cached, index = packed_weights(pocket)
     monkeypatch.setenv("SEQGLASS_KERNEL", "portable")

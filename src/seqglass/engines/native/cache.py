@@ -10,6 +10,7 @@ import logging
 import mmap
 import os
 import struct
+import sys
 import time
 import zlib
 from collections.abc import Callable, Iterable
@@ -76,6 +77,7 @@ def _through_cache(checkpoint: Checkpoint) -> tuple[memoryview, Index]:
         if isinstance(error.__cause__, OSError):
             raise error.__cause__ from None
         raise
+    _evict(path)
     if cached := _read(path, origin):
         return cached
     raise OSError(f"{path} changed as it was written")
@@ -116,7 +118,18 @@ def _write(
 
 def _map(path: Path) -> memoryview:
     with path.open("rb") as file:
-        return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+        mapping = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    if sys.platform == "linux":
+        with suppress(OSError):  # Each step reads more weights than the TLB covers in small pages.
+            mapping.madvise(mmap.MADV_HUGEPAGE)
+    return memoryview(mapping)
+
+
+def _evict(path: Path) -> None:
+    """Drop a file from the page cache, where writing left small pages. Reading makes huge ones."""
+    if sys.platform == "linux":
+        with suppress(OSError), path.open("rb") as file:
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
 
 def _describe(data: memoryview) -> Any:

@@ -71,7 +71,7 @@ def sample_states(checkpoint: Checkpoint, packed: memoryview, index: Index, coun
 
     states, steps, log_probs = bytearray(), [], []
     for i, request in enumerate(requests):
-        for tokens, its_log_probs, _, _, _, its_states, *_ in results[i]:  # none on overflow
+        for tokens, its_log_probs, _, _, _, its_states, *_ in results.pop(i):  # none on overflow
             free = len(request.forced)
             states += its_states[4 * config.d_model * free :]
             steps += [(token, token in request.source, held_out[i]) for token in tokens[free:]]

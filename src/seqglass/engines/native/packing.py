@@ -161,6 +161,30 @@ def linear_in_blocks(blocks: Blocks, bias: Array) -> bytearray:
     return packed
 
 
+def narrowed(packed: bytearray, outputs: int, inputs: int) -> bytearray:
+    """A packed matrix rounded to 4 bits, as view_narrow_matrix() in matrix.h reads it."""
+    panels = np.frombuffer(packed, np.int8, outputs * inputs)
+    panels = panels.reshape(-1, inputs // 4, _core.LANES, 4)
+    lists = packed[panels.size :]
+    scales = np.frombuffer(lists, np.float32, outputs).reshape(-1, _core.LANES)
+    sums = np.frombuffer(lists, np.int32, outputs, scales.nbytes).reshape(-1, _core.LANES)
+    narrow, step = bytearray(), ROWS_AT_ONCE // _core.LANES
+    for first in range(0, len(panels), step):
+        some = slice(first, first + step)
+        weights = panels[some].astype(np.float32)
+        squares = np.einsum("pkoi,pkoi->po", weights, weights)
+        # A third of a deviation is the best step for normal weights. Outliers widen it.
+        largest = np.abs(weights).max(axis=1).max(axis=2)
+        steps = np.maximum(np.sqrt(squares / inputs) / 3, np.maximum(largest, 1) / 9)
+        rounded = np.clip(np.rint(weights / steps[:, None, :, None]), -8, 7)
+        # The scale that leaves the rounding error at right angles to the weights: no logit shrinks.
+        scales[some] *= squares / np.maximum(np.einsum("pkoi,pkoi->po", weights, rounded), 1)
+        sums[some] = np.einsum("pkoi->po", rounded)
+        halves = (rounded + 8).astype(np.uint8).reshape(-1, 2, _core.BLOCK)
+        narrow += (halves[:, 0] | halves[:, 1] << 4).tobytes()
+    return narrow + lists
+
+
 def input_scales(blocks: Blocks) -> Array:
     """Give more of the activations' range to the inputs that the weights amplify most."""
     sizes = np.sqrt(sum(np.einsum("oi,oi->i", rows, rows, dtype=np.float64) for rows in blocks()))

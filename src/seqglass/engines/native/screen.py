@@ -20,6 +20,7 @@ from seqglass.engines.native.packing import (
     Named,
     linear,
     linear_in_blocks,
+    narrowed,
     output_bias,
     padded,
 )
@@ -93,7 +94,8 @@ class Factors:
     def __init__(self, layer: OutputLayer, states: Array, tokens: Tokens, ranks: list[int]) -> None:
         self.layer = layer
         self.mean = states.mean(axis=0)
-        covariance = np.cov(states.T)
+        centred = (part - self.mean for part in np.array_split(states, 8))
+        covariance = np.sum([part.T @ part for part in centred], 0, np.float64) / len(states)
         variances = np.diag(covariance) + 1e-4 * np.diag(covariance).mean() + 1e-20
         root = np.linalg.cholesky((1 - SHRINKAGE) * covariance + SHRINKAGE * np.diag(variances))
 
@@ -179,16 +181,10 @@ def places_of(
 def measure_rest(
     factors: Factors, rank: int, candidates: int, states: Array
 ) -> tuple[Array, Array]:
-    """For some states, the other tokens' true share, and the log of their mass over its estimate."""
-    size = len(factors.layer.bias)
-    states = states[:: math.ceil(len(states) * size / 2**23)]  # Only a few rows of logits are held.
-    whitened = factors.whitened(states)[:, :rank]
-    exact, estimates = np.empty((2, len(states), size), np.float32)
-    for at, rows in factors.layer.blocks():
-        exact[:, at] = states @ (rows - factors.centre).T + factors.layer.bias[at]
-        estimates[:, at] = whitened @ factors.scores(rows, rank).T + factors.biases[rank][at]
+    """For some states, the true share of the rest, and the log of its mass over its estimate."""
+    states = states[:: math.ceil(len(states) * len(factors.layer.bias) / 2**23)]
     groups, errors, shares = dealt(factors.biases[rank]), [], []
-    for logits, estimated in zip(exact, estimates, strict=True):
+    for logits, estimated in logits_and_estimates(factors, rank, states):
         # The engine sums only the estimates that it kept. After label smoothing the others hold
         # much of the rest, so the correction must make up for them.
         kept = sifted(estimated, groups)
@@ -197,6 +193,20 @@ def measure_rest(
         errors.append(rest - log_sum_exp(estimated[kept[candidates:]]))
         shares.append(math.exp(rest - log_sum_exp(logits)))
     return np.array(shares, np.float32), np.array(errors, np.float32)
+
+
+def logits_and_estimates(
+    factors: Factors, rank: int, states: Array
+) -> Iterator[tuple[Array, Array]]:
+    """For each state, without the part that all tokens share. Only a few rows are held at once."""
+    for some in np.array_split(states, 4):
+        projected = factors.whitened(some)[:, :rank] @ factors.loadings[:, :rank].T
+        exact, estimates = np.empty((2, len(some), len(factors.layer.bias)), np.float32)
+        for at, rows in factors.layer.blocks():
+            centred = (rows - factors.centre).T
+            exact[:, at] = some @ centred + factors.layer.bias[at]
+            estimates[:, at] = projected @ centred + factors.biases[rank][at]
+        yield from zip(exact, estimates, strict=True)
 
 
 def log_sum_exp(x: Array) -> float:
@@ -218,7 +228,8 @@ def parts(factors: Factors, rank: int, candidates: int, states: Array) -> Named:
     yield "screen.sizes", np.array([rank, candidates], np.int32).tobytes()
     yield "screen.projection", linear(projection, -projection @ factors.mean)
     yield "screen.probe", linear(probe, -probe @ factors.mean)
-    yield "screen.scores", linear_in_blocks(scores, np.where(order < 0, -1e30, bias[tokens]))
+    wide = linear_in_blocks(scores, np.where(order < 0, -1e30, bias[tokens]))
+    yield "screen.scores", narrowed(wide, len(tokens), rank)
     yield "screen.tokens", tokens.astype(np.int32).tobytes()
     yield "screen.mean_weights", padded(factors.centre).tobytes()
     yield "screen.farthest", np.float32(farthest).tobytes()
