@@ -1,9 +1,12 @@
-"""BLEU after a budget of minutes on Multi30k, from raw text to saved model.
+"""BLEU after a budget of minutes on Multi30k or Europarl, from raw text to saved model.
 
     python benchmarks/training_quality.py MULTI30K --out m30k --minutes 10
     python benchmarks/training_quality.py MULTI30K --out t5 --minutes 10 --base google-t5/t5-small
+    python benchmarks/training_quality.py EUROPARL --out en-fr --target fr \\
+        --valid "" --test WMT/newstest2014.en-fr
 
-Other options go to `seqglass train`. To choose between settings, score with `--split val`.
+A set is named by its files' path, less ".en.gz", absolute or within the corpus's folder. Other
+options go to `seqglass train`. To choose between settings, give the validation set as `--test`.
 """
 
 import argparse
@@ -24,7 +27,8 @@ def main():
     parser.add_argument("--base")
     parser.add_argument("--source", default="en")
     parser.add_argument("--target", default="de")
-    parser.add_argument("--split", default="test_2016_flickr")
+    parser.add_argument("--valid", default="val", help="if empty, pairs are held out")
+    parser.add_argument("--test", default="test_2016_flickr")
     arguments, passed_on = parser.parse_known_args()
     if arguments.out.exists():
         parser.error(f"{arguments.out} exists, and a resumed run would not be timed whole.")
@@ -34,12 +38,13 @@ def main():
         return [arguments.data / f"{split}.{code}.gz" for code in languages[1::2]]
 
     def evaluate(*options):
-        command = ["evaluate", arguments.out, *files(arguments.split), "--beam=4", "--json"]
+        command = ["evaluate", arguments.out, *files(arguments.test), "--beam=4", "--json"]
         output = subprocess.check_output([*SEQGLASS, *command, *languages, *options])
         return json.loads(output)
 
     base = ["--base", arguments.base] if arguments.base else []
-    command = ["train", *files("train"), "--valid", *files("val"), "--out", arguments.out]
+    valid = ["--valid", *files(arguments.valid)] if arguments.valid else []
+    command = ["train", *files("train"), *valid, "--out", arguments.out]
     started = time.monotonic()
     subprocess.run(
         [*SEQGLASS, *command, "--minutes", arguments.minutes, *languages, *base, *passed_on],

@@ -1,6 +1,6 @@
 """Target tokens a second: seqglass's step against a stock torch.nn.Transformer loop.
 
-    python benchmarks/training_speed.py MULTI30K [--preset base] [--device cuda]
+    python benchmarks/training_speed.py DATA [--target fr] [--preset base] [--device cuda]
 
 Both train the shape that the preset chooses for ten minutes, on the same pairs in batches of the
 same size, sorted by length. The stock loop has Adam, float32 and nn.Transformer's own dropout. They
@@ -114,7 +114,7 @@ def serve(make_steps, connection):
 
 
 def prepare(arguments, device):
-    paths = [arguments.data / f"train.{code}.gz" for code in ("en", "de")]
+    paths = [arguments.data / f"train.{code}.gz" for code in ("en", arguments.target)]
     corpus = Corpus(open_pairs(paths, ReadOptions()), None, io.BytesIO())
     characters = corpus.source_characters + corpus.target_characters
     speed = hardware.measure_speed(device, hardware.choose_precision("auto", device))
@@ -129,11 +129,12 @@ def prepare(arguments, device):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder with train.en.gz and train.de.gz")
+    parser.add_argument("--target", default="de", help="the code of another language than German")
     parser.add_argument("--preset", default="tiny")
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
     parser.add_argument("--device")
-    parser.add_argument("--seconds", type=float, default=10, help="of each turn")
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--seconds", type=float, default=2, help="of each turn")
+    parser.add_argument("--rounds", type=int, default=10)
     parser.add_argument("--alone", action="store_true", help="time only seqglass")
     arguments = parser.parse_args()
     device = hardware.choose_device(arguments.device)
@@ -143,6 +144,9 @@ def main():
     loops["seqglass"] = partial(seqglass_steps, plan, store, device)
     if plan.recipe.optimizer != "adam":
         loops["seqglass with Adam"] = partial(loops["seqglass"], optimizer="adam")
+    precision = hardware.choose_precision(plan.recipe.precision, device)
+    if precision == "int16":
+        loops["seqglass in float32"] = partial(loops["seqglass"], precision="float32")
     if arguments.alone:
         loops = {"seqglass": loops["seqglass"]}
     context, workers = multiprocessing.get_context("spawn"), {}
@@ -161,7 +165,7 @@ def main():
     for worker in workers.values():
         worker.send(0)
 
-    config, precision = plan.config, hardware.choose_precision(plan.recipe.precision, device)
+    config = plan.config
     print(
         f"{config.encoder_layers}+{config.decoder_layers} layers of width {config.d_model}, "
         f"{config.vocab_size} tokens; seqglass in {precision}"

@@ -1,7 +1,8 @@
-foreach(name kernels engine)
+foreach(name kernels engine training)
   add_executable(${name}_test ${name}_test.cpp)
   target_link_libraries(${name}_test PRIVATE engine)
 endforeach()
+target_link_libraries(training_test PRIVATE training)
 
 # With SIMDe's headers, the AVX-512 source is tested on any x86 CPU that has AVX2.
 find_path(SIMDE_FOLDER simde/x86/avx512.h)

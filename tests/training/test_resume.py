@@ -83,9 +83,11 @@ def test_a_signal_saves_the_step_that_it_arrived_in(
     assert [entry["step"] for entry in log_of(tmp_path, "resume")] == [13]
 
 
-def test_bfloat16_resumes_exactly_too(files, tmp_path, monkeypatch):
+@pytest.mark.parametrize("precision", ["bfloat16", "int16"])
+def test_16_bits_resume_exactly_too(files, tmp_path, monkeypatch, precision):
     def run(name):
-        return train_small(files, tmp_path / name, {"precision": "bfloat16"}, threads=1)
+        settings = {"precision": precision, "d_model": 32, "batch_tokens": 512}
+        return train_small(files, tmp_path / name, settings, threads=2)
 
     interrupt(monkeypatch, 3, lambda: run("broken"))
     assert weight_bytes(run("broken")) == weight_bytes(run("whole"))

@@ -61,10 +61,11 @@ def test_the_default_recipe_moves_every_matrix_and_lowers_the_loss(settings):
 
 
 @pytest.mark.parametrize("name", ["many", "cosine", "lstm_attention"])
-def test_bfloat16_trains_like_float32(name):
+@pytest.mark.parametrize(("precision", "error"), [("bfloat16", 0.05), ("int16", 0.005)])
+def test_16_bits_train_like_float32(name, precision, error):
     config = variant_config(vocab_size=20, **VARIANTS[name])
-    coarse, fine = (run_loop(config, 2, precision=p)[1] for p in ("bfloat16", "float32"))
-    assert coarse == pytest.approx(fine, rel=0.05)
+    coarse, fine = (run_loop(config, 2, precision=p)[1] for p in (precision, "float32"))
+    assert coarse == pytest.approx(fine, rel=error)
 
 
 @pytest.mark.parametrize("name", ["many", "lstm_attention"])

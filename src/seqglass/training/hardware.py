@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Callable
+from importlib.util import find_spec
 
 import torch
 
@@ -11,6 +12,7 @@ from seqglass.engines.torch.cpu import using_threads
 from seqglass.engines.torch.cuda import avoid_cudnn_attention, has_bfloat16
 from seqglass.errors import SeqglassError
 from seqglass.model import build_model
+from seqglass.training.native.kernels import Kernels
 from seqglass.training.presets import Speed
 
 LANE_TOKENS = 256  # Fewer would leave a lane waiting for Python more than it computes.
@@ -42,13 +44,27 @@ def choose_device(name: str | None) -> torch.device:
 
 def choose_precision(name: str, device: torch.device, pretrained: bool = False) -> str:
     """What matrix products run in. Weights and the optimiser's state are always float32."""
+    if name == "int16" and device.type != "cpu":
+        raise SeqglassError("precision=int16 runs only on a CPU. Train with --device cpu.")
     if name != "auto":
         return name
     if device.type == "cuda":
         # A model that was not trained in float16 may have outgrown its range, as T5 has.
         return "bfloat16" if has_bfloat16(device) else "float32" if pretrained else "float16"
+    if _kernels_pay():
+        return "int16"
     # Without instructions for it, bfloat16 is several times slower than float32.
     return "bfloat16" if torch.cpu._is_avx512_bf16_supported() else "float32"
+
+
+def _kernels_pay() -> bool:
+    """Whether the native kernels are built, and are the fastest way to train on this CPU."""
+    if not find_spec("seqglass.training.native._kernels"):
+        return False
+    if torch.cpu._is_amx_tile_supported():  # Its bfloat16 tiles have many times a vector's rate.
+        return False
+    # A kernel uses one core, about twice as well as PyTorch, which can use them all.
+    return Kernels().name in ("avx2", "avx512") and torch.get_num_threads() <= 2 * MOST_LANES
 
 
 def measure_speed(device: torch.device, precision: str, processes: int = 1) -> Speed:
@@ -58,16 +74,20 @@ def measure_speed(device: torch.device, precision: str, processes: int = 1) -> S
     if device.type != "cpu":
         flops = 1 / ((PRODUCT_COST + OTHER_COST) * products)
         return Speed(flops, measure_overhead(device, precision), processes)
-    # However fast a CPU multiplies in bfloat16, the rest of a step goes at its float32 pace.
+    # However fast a CPU multiplies in 16 bits, the rest of a step goes at its float32 pace.
     others = _seconds_per_operation(device, "float32")
-    flops = torch.get_num_threads() / (PRODUCT_COST * products + OTHER_COST * others)
+    threads = torch.get_num_threads()
+    cores = min(threads, MOST_LANES) if precision == "int16" else threads
+    flops = cores / (PRODUCT_COST * products + OTHER_COST * others)
     return Speed(flops, processes=processes)
 
 
 def _seconds_per_operation(device: torch.device, precision: str) -> float:
     rows, width = (1024, 256) if device.type == "cpu" else (16_384, 512)
-    x = torch.ones(rows, width, device=device, dtype=getattr(torch, precision))
-    return _least_seconds(lambda: (x @ x[:width].T)[0, 0].item()) / (2 * rows * width**2)
+    multiply = Kernels().multiply if precision == "int16" else torch.matmul
+    dtype = torch.float32 if precision == "int16" else getattr(torch, precision)
+    x = torch.ones(rows, width, device=device, dtype=dtype)
+    return _least_seconds(lambda: multiply(x, x[:width].T)[0, 0].item()) / (2 * rows * width**2)
 
 
 def measure_overhead(device: torch.device, precision: str) -> float:
@@ -100,7 +120,7 @@ def _least_seconds(work: Callable[[], object]) -> float:
     return fastest
 
 
-def count_lanes(device: torch.device, tokens: int) -> int:
+def count_lanes(device: torch.device, tokens: int, precision: torch.dtype = torch.float32) -> int:
     """The number of lanes: threads that each run the model on their own share of `tokens`.
 
     A small model's operations are too short to split over cores, so this beats leaving the
@@ -110,6 +130,8 @@ def count_lanes(device: torch.device, tokens: int) -> int:
         return 1
     threads = torch.get_num_threads()
     most = max(1, min(MOST_LANES, tokens // LANE_TOKENS))
+    if precision == torch.int16:  # A kernel cannot use a second thread.
+        return min(threads, most)
     return max(lanes for lanes in range(1, most + 1) if threads % lanes == 0)
 
 

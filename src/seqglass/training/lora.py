@@ -18,7 +18,10 @@ class Adapted(nn.Module):
         self.up = nn.Parameter(torch.zeros(linear.out_features, rank))  # At first, no change.
 
     def forward(self, x: Tensor) -> Tensor:
-        return F.linear(x, self.weight, self.bias) + F.linear(F.linear(x, self.down), self.up)
+        return F.linear(x, self.weight, self.bias) + self.change(x)
+
+    def change(self, x: Tensor) -> Tensor:
+        return F.linear(F.linear(x, self.down), self.up)
 
 
 def add_adapters(model: Model, rank: int, seed: int) -> None:

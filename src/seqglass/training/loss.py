@@ -12,8 +12,10 @@ from torch.nn import functional as F
 from seqglass.config import ModelConfig
 from seqglass.model import Model
 from seqglass.training.batches import PADDING, Group
+from seqglass.training.native.kernels import Kernels
 
-CHUNK_LOGITS = {"cpu": 1 << 20}  # Few enough to stay in the cache.
+# Few enough to stay in the cache. The native kernels round the whole matrix anew for each chunk.
+CHUNK_LOGITS = {"cpu": 1 << 20, "native": 1 << 22}
 LARGE_CHUNK_LOGITS = 1 << 26
 LEAST_CHUNK_ROWS = 256
 UNUSED_SHARDS = 8
@@ -99,6 +101,7 @@ def fused_gradients(
     smoothing: float,
     scale: float,
     sample: SampledVocabulary | None = None,
+    kernels: Kernels | None = None,
 ) -> tuple[Tensor, list[Tensor]]:
     """plain_gradients with the output layer and the loss fused, so never holding all the logits."""
     encoded: Any = model.encode(inputs.source)
@@ -114,7 +117,7 @@ def fused_gradients(
         bias = offsets if bias is None else bias[sample.ids] + offsets
         labels, smoothed_over = sample.column_of[labels], sample.used
 
-    loss, grads = _output_layer(hidden, weight, bias, labels, smoothing, smoothed_over)
+    loss, grads = _output_layer(hidden, weight, bias, labels, smoothing, smoothed_over, kernels)
     outputs, gradients = zip(*((value, grad.mul_(scale)) for value, grad in grads), strict=True)
     return loss, list(torch.autograd.grad(outputs, parameters, gradients, materialize_grads=True))
 
@@ -127,6 +130,7 @@ def _output_layer(
     labels: Tensor,
     smoothing: float,
     smoothed_over: int,
+    kernels: Kernels | None,
 ) -> tuple[Tensor, list[tuple[Tensor, Tensor]]]:
     """The loss, and its gradient for each input that needs one, some rows at a time.
 
@@ -136,25 +140,24 @@ def _output_layer(
     device = hidden.device.type
     dtype = torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else weight.dtype
     x, matrix = hidden.to(dtype), weight.to(dtype)
-    softmax_dtype = weight.dtype if dtype == torch.float16 else dtype  # float16 would underflow.
     hidden_grad, weight_grad = torch.empty_like(hidden), torch.zeros_like(weight)
     bias_grad, loss = weight.new_zeros(len(weight)), weight.new_zeros(())
-    most_rows = max(LEAST_CHUNK_ROWS, CHUNK_LOGITS.get(device, LARGE_CHUNK_LOGITS) // len(weight))
-    rows = math.ceil(len(x) / math.ceil(len(x) / most_rows))
-    for first in range(0, len(x), rows):
-        chunk, label = x[first : first + rows], labels[first : first + rows, None]
-        grad = F.linear(chunk, matrix, bias).softmax(dim=-1, dtype=softmax_dtype)
-        right = grad.gather(1, label).to(weight.dtype)
-        loss -= right.clamp(min=1e-37).log().sum()
-        grad.scatter_(1, label, (right - (1 - smoothing)).to(softmax_dtype))
+    most_logits = CHUNK_LOGITS.get(device if kernels is None else "native", LARGE_CHUNK_LOGITS)
+    chunks = math.ceil(len(x) / max(LEAST_CHUNK_ROWS, most_logits // len(weight)))
+    parts = (whole.tensor_split(chunks) for whole in (x, labels, hidden_grad))
+    for chunk, label, chunk_grad in zip(*parts, strict=True):
+        if kernels is None:
+            grad, chunk_loss = _cross_entropy(F.linear(chunk, matrix, bias), label, 1 - smoothing)
+            loss += chunk_loss
+        else:
+            grad = kernels.multiply(chunk, matrix.T, bias)
+            loss += kernels.cross_entropy(grad, label, 1 - smoothing)
         if bias is not None and bias.requires_grad:
             bias_grad += grad.sum(dim=0, dtype=weight.dtype)
         grad = grad.to(dtype)
-        hidden_grad[first : first + rows] = grad @ matrix
-        if weight.requires_grad and dtype == weight.dtype:
-            weight_grad.addmm_(grad.T, chunk)
-        elif weight.requires_grad:
-            weight_grad += grad.T @ chunk
+        _add_product(chunk_grad.zero_(), grad, matrix, kernels)
+        if weight.requires_grad:
+            _add_product(weight_grad, grad.T, chunk, kernels)
     # Smoothing wants the same of every token in every row, so its part is added once.
     each = smoothing / smoothed_over
     hidden_grad -= each * weight[:smoothed_over].sum(dim=0)
@@ -162,3 +165,22 @@ def _output_layer(
     bias_grad[:smoothed_over] -= each * len(x)
     grads = (hidden, hidden_grad), (weight, weight_grad), (bias, bias_grad)
     return loss, [(v, grad) for v, grad in grads if v is not None and v.requires_grad]
+
+
+def _cross_entropy(logits: Tensor, labels: Tensor, confidence: float) -> tuple[Tensor, Tensor]:
+    """The softmax, less `confidence` at each label, and the summed loss."""
+    wide = torch.promote_types(logits.dtype, torch.float32)
+    # float16 would underflow.
+    grad = logits.softmax(dim=-1, dtype=wide if logits.dtype == torch.float16 else logits.dtype)
+    right = grad.gather(1, labels[:, None]).to(wide)
+    grad.scatter_(1, labels[:, None], (right - confidence).to(grad.dtype))
+    return grad, -right.clamp(min=1e-37).log().sum()
+
+
+def _add_product(total: Tensor, left: Tensor, right: Tensor, kernels: Kernels | None) -> None:
+    if kernels is not None:
+        kernels.multiply(left, right, total, out=total)
+    elif left.dtype == total.dtype:
+        total.addmm_(left, right)
+    else:
+        total += left @ right

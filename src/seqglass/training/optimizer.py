@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from torch.optim.adam import adam
 
 from seqglass.engines.torch.cpu import Map
+from seqglass.training.native.kernels import Kernels
 from seqglass.training.recipe import Recipe
 
 MUON_MOMENTUM = 0.95
@@ -21,8 +22,14 @@ STACK_WEIGHTS = 1 << 18  # Small matrices of one shape are multiplied together, 
 class Optimizer:
     """Adam or Muon, with its state in a dictionary of tensors, so saved without a pickle."""
 
-    def __init__(self, model: nn.Module, recipe: Recipe, precision: torch.dtype) -> None:
-        self.recipe = recipe
+    def __init__(
+        self,
+        model: nn.Module,
+        recipe: Recipe,
+        precision: torch.dtype,
+        kernels: Kernels | None = None,
+    ) -> None:
+        self.recipe, self._kernels = recipe, kernels
         self.precision = precision if precision == torch.bfloat16 else torch.float32
         self.parameters = {n: p for n, p in model.named_parameters() if p.requires_grad}
         by_muon = [
@@ -87,7 +94,7 @@ class Optimizer:
             place.copy_(gradients[name].lerp_(mean, MUON_MOMENTUM))
         # This size makes a step as large as Adam's, so that one rate serves both.
         size = 0.2 * math.sqrt(max(shape))
-        for name, direction in zip(names, orthogonalize(nesterov), strict=True):
+        for name, direction in zip(names, orthogonalize(nesterov, self._kernels), strict=True):
             weight = self.parameters[name]
             weight.mul_(1 - rate * self.recipe.weight_decay).sub_(direction, alpha=rate * size)
 
@@ -104,11 +111,15 @@ def _stacks(matrices: Mapping[str, Tensor]) -> list[list[str]]:
     return stacks
 
 
-def orthogonalize(matrices: Tensor) -> Tensor:
+def orthogonalize(matrices: Tensor, kernels: Kernels | None = None) -> Tensor:
     """Newton-Schulz iteration on [count, rows, columns]: bring every singular value near 1."""
     _, rows, columns = matrices.shape
     a, b, c = NEWTON_SCHULZ
     x: Tensor = matrices / matrices.norm(dim=(1, 2), keepdim=True).clamp(min=1e-12)
+    if kernels is not None:
+        for matrix in x:
+            kernels.orthogonalize(matrix, [NEWTON_SCHULZ] * ROUNDS)
+        return x
     tall = rows > columns
     if max(rows, columns) < 2 * min(rows, columns) or x.dtype == torch.bfloat16:
         for _ in range(ROUNDS):

@@ -19,6 +19,8 @@ from seqglass.training.batches import Group
 from seqglass.training.distributed import SINGLE_PROCESS, World
 from seqglass.training.dropout import MaskPool
 from seqglass.training.loss import Inputs, SampledVocabulary, fused_gradients, plain_gradients
+from seqglass.training.native.kernels import Kernels
+from seqglass.training.native.swap import using_kernels
 from seqglass.training.optimizer import Optimizer
 from seqglass.training.recipe import Recipe
 
@@ -62,11 +64,14 @@ class Trainer:
         self.seed, self.world = seed, world
         self.device = next(model.parameters()).device
         self.precision = getattr(torch, hardware.choose_precision(recipe.precision, self.device))
-        self.optimizer = Optimizer(model, recipe, self.precision)
+        self._kernels = Kernels() if self.precision == torch.int16 else None
+        self.optimizer = Optimizer(model, recipe, self.precision, self._kernels)
         self._loss_scale = torch.tensor(
             FIRST_LOSS_SCALE if self.precision == torch.float16 else 1.0
         )
-        self._lanes = hardware.count_lanes(self.device, recipe.batch_tokens // world.size)
+        self._lanes = hardware.count_lanes(
+            self.device, recipe.batch_tokens // world.size, self.precision
+        )
         if dict(model.named_buffers()):  # Lanes would race to update batch norm's statistics.
             self._lanes = 1
         self.parallel_map: Map = map
@@ -82,6 +87,8 @@ class Trainer:
         keep_freed_memory()
         hardware.keep_few_kernels()
         self.parallel_map = self._stack.enter_context(open_lanes(self._lanes))
+        if self._kernels is not None:
+            self._stack.enter_context(using_kernels(self.model, self._kernels))
         if self._masks is not None:
             self._stack.enter_context(self._masks.replacing_dropout(self.model))
             self._stack.enter_context(replacing_attention(self.model))
@@ -148,10 +155,10 @@ class Trainer:
         with self._autocast():
             if isinstance(self.model, Model):
                 sample = self._samples[place[0] % len(self._samples)]
-                loss, gradients = fused_gradients(self.model, *arguments, sample)
+                loss, gradients = fused_gradients(self.model, *arguments, sample, self._kernels)
             else:
                 loss, gradients = plain_gradients(self.model, *arguments)
-        return [loss, *gradients]
+        return [loss, *(gradient.to_dense() for gradient in gradients)]
 
     def _update(self, loss: float, gradients: list[Tensor], scale: float, rate: float) -> float:
         norm = torch.nn.utils.get_total_norm(gradients, foreach=True).item() / scale
@@ -186,7 +193,7 @@ class Trainer:
         return Inputs.of(group, self.config.pad_id, self.config.start_id, self.device)
 
     def _autocast(self) -> torch.autocast:
-        if self.precision == torch.float32:
+        if self.precision in (torch.float32, torch.int16):
             return torch.autocast(self.device.type, enabled=False)
         return torch.autocast(self.device.type, self.precision)
 

@@ -1,0 +1,103 @@
+// Training's operations on matrices with no room to spare, so that the sanitizers see any access
+// past an edge. tests/training/test_native.py holds the results to PyTorch's.
+#include <cmath>
+#include <thread>
+
+#include "kernels/select.h"
+#include "support.h"
+#include "training/operations.h"
+
+namespace seqglass::training {
+namespace {
+
+struct Owned {
+  Owned(int rows, int columns, bool transposed = false)
+      : values(noise(rows * columns)),
+        view{values.data(), rows, columns, transposed ? 1 : columns, transposed ? rows : 1} {}
+  float& operator()(int row, int column) {
+    return values[row * view.row_stride + column * view.column_stride];
+  }
+  std::vector<float> values;
+  View view;
+};
+
+int up_to(int most) { return 1 + generator() % most; }
+
+void a_product_is_close(const Kernels& kernels, int rows, int depth, int columns) {
+  Owned left(rows, depth, up_to(2) == 1), right(depth, columns, up_to(2) == 1);
+  Owned out(rows, columns), addend(rows, columns), fired(rows, columns);
+  multiply(kernels, {left.view, right.view, out.view, addend.view, 2, 3, false, fired.view});
+  for (int row = 0; row < rows; ++row)
+    for (int column = 0; column < columns; ++column) {
+      double sum = 3 * addend(row, column);
+      for (int k = 0; k < depth; ++k) sum += 2 * left(row, k) * right(k, column);
+      CHECK(std::abs(out(row, column) - (fired(row, column) > 0 ? sum : 0)) < 0.1);
+    }
+}
+
+// Each query's weights sum to 1, so the values' gradients sum to the output's.
+void attention_keeps_to_its_keys(const Kernels& kernels, int queries, int keys) {
+  const int sentences = 2, heads = 2, width = heads * kLanes * up_to(5), real = up_to(keys);
+  std::vector<Owned> x;
+  for (int rows : {queries, keys, keys, queries, queries, keys, keys, queries})
+    x.emplace_back(sentences * rows, width);
+  Owned mask(sentences, keys), weights(sentences * heads * queries, (keys + 15) / 16 * 16);
+  for (int key = real; key < keys; ++key) mask(1, key) = -INFINITY;
+  const Head all{x[0].view, x[1].view, x[2].view, x[3].view};
+  const Batch batch{all, sentences, heads, 0.2f, mask.view, 1, weights.view};
+  attend(kernels, batch);
+  attend_backward(kernels, batch, {x[4].view, x[5].view, x[6].view, x[7].view});
+  double balance = 0;
+  for (int row = 0; row < sentences * queries; ++row) balance += x[7](row, width - 1);
+  for (int row = 0; row < sentences * keys; ++row) balance -= x[6](row, width - 1);
+  CHECK(std::abs(balance) < 1e-3);
+  for (int key = real; key < keys; ++key) CHECK(x[5](keys + key, 0) == 0);
+}
+
+void the_logits_gradient_sums_to_the_smoothing(const Kernels& kernels, int count) {
+  Owned logits(1, count);
+  const int64_t label = count - 1;
+  CHECK(cross_entropy(kernels, logits.view, {&label, 1}, 0.9f) >= 0);
+  double sum = 0;
+  for (float value : logits.values) sum += value;
+  CHECK(std::abs(sum - 0.1) < 1e-4);
+}
+
+void a_vector_is_brought_to_length_one(const Kernels& kernels, int rows, int columns) {
+  Owned x(rows, columns);
+  for (float& value : x.values) value /= 10;
+  orthogonalize(kernels, x.view, std::vector<std::array<float, 3>>(9, {1.5f, -0.5f, 0}));
+  double squares = 0;
+  for (float value : x.values) squares += value * value;
+  CHECK(std::abs(squares - 1) < 1e-2);
+}
+
+void threads_share_nothing(const Kernels& kernels) {
+  Owned left(20, 30), right(30, 40), first(20, 40), second(20, 40);
+  std::thread other([&] { multiply(kernels, {left.view, right.view, first.view}); });
+  multiply(kernels, {left.view, right.view, second.view});
+  other.join();
+  CHECK(first.values == second.values);
+}
+
+}  // namespace
+}  // namespace seqglass::training
+
+int main() {
+  using namespace seqglass::training;
+  for (const auto* available : seqglass::available_kernels()) {
+    const Kernels& kernels = kernels_named(available->name);
+    for (int turn = 0; turn < 30; ++turn) {
+      a_product_is_close(kernels, up_to(60), up_to(70), up_to(140));
+      attention_keeps_to_its_keys(kernels, up_to(20), up_to(70));
+      the_logits_gradient_sums_to_the_smoothing(kernels, up_to(100));
+    }
+    a_product_is_close(kernels, kBlockRows + 1, kBlockDepth, 3);
+    a_product_is_close(kernels, 3, kBlockDepth + 1, kBlockColumns + 1);
+    a_product_is_close(kernels, 3, kBlockDepth, kBlockColumns);
+    a_vector_is_brought_to_length_one(kernels, 1, 21);
+    a_vector_is_brought_to_length_one(kernels, 21, 1);
+    threads_share_nothing(kernels);
+    std::printf("training: %s ok\n", kernels.name);
+  }
+}
