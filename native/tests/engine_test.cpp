@@ -81,6 +81,7 @@ Weights random_weights() {
   }
   matrix("encoder.layers.0.feed_forward.contract", width, kShape.hidden_width());
   table("decoder.layers.0.feed_forward.contract", kShape.hidden_width());
+  add_random_screen(weights, kShape);
   return weights;
 }
 
