@@ -3,6 +3,7 @@
 #include <cmath>
 #include <thread>
 
+#include "buffer.h"
 #include "kernels/select.h"
 #include "support.h"
 #include "training/operations.h"
@@ -35,23 +36,49 @@ void a_product_is_close(const Kernels& kernels, int rows, int depth, int columns
     }
 }
 
+// Two sentences' attention. The mask is causal, or else hides the second one's keys from `real` on.
+struct OwnedAttention {
+  static constexpr int kSentences = 2, kHeads = 2;
+
+  OwnedAttention(int queries, int keys, int real, bool causal)
+      : mask(causal ? queries : kSentences, keys),
+        weights(kSentences * kHeads * queries, round_up(keys, kLanes)),
+        mask_queries(causal ? queries : 1) {
+    const int width = kHeads * kLanes * up_to(5);
+    for (int rows : {queries, keys, keys, queries}) {
+      all.emplace_back(kSentences * rows, width);
+      gradients.emplace_back(kSentences * rows, width);
+    }
+    for (int row = causal ? 0 : 1; row < mask.view.rows; ++row)
+      for (int key = causal ? row + 1 : real; key < keys; ++key) mask(row, key) = -INFINITY;
+  }
+
+  void run(const Kernels& kernels) {
+    const auto head = [](std::vector<Owned>& x) {
+      return Head{x[0].view, x[1].view, x[2].view, x[3].view};
+    };
+    const Batch batch{head(all), kSentences, kHeads, 0.2f, mask.view, mask_queries, weights.view};
+    attend(kernels, batch);
+    attend_backward(kernels, batch, head(gradients));
+  }
+
+  std::vector<Owned> all, gradients;  // as in Head
+  Owned mask, weights;
+  int mask_queries;
+};
+
 // Each query's weights sum to 1, so the values' gradients sum to the output's.
-void attention_keeps_to_its_keys(const Kernels& kernels, int queries, int keys) {
-  const int sentences = 2, heads = 2, width = heads * kLanes * up_to(5), real = up_to(keys);
-  std::vector<Owned> x;
-  for (int rows : {queries, keys, keys, queries, queries, keys, keys, queries})
-    x.emplace_back(sentences * rows, width);
-  Owned mask(sentences, keys), weights(sentences * heads * queries, (keys + 15) / 16 * 16);
-  for (int key = real; key < keys; ++key) mask(1, key) = -INFINITY;
-  const Head all{x[0].view, x[1].view, x[2].view, x[3].view};
-  const Batch batch{all, sentences, heads, 0.2f, mask.view, 1, weights.view};
-  attend(kernels, batch);
-  attend_backward(kernels, batch, {x[4].view, x[5].view, x[6].view, x[7].view});
+void attention_keeps_to_its_keys(const Kernels& kernels, int queries, int keys, bool causal) {
+  const int real = causal ? std::min(queries, keys) : up_to(keys);
+  OwnedAttention attention(queries, keys, real, causal);
+  attention.run(kernels);
+  Owned &key = attention.gradients[1], &value = attention.gradients[2];
+  Owned& out = attention.gradients[3];
   double balance = 0;
-  for (int row = 0; row < sentences * queries; ++row) balance += x[7](row, width - 1);
-  for (int row = 0; row < sentences * keys; ++row) balance -= x[6](row, width - 1);
+  for (int row = 0; row < out.view.rows; ++row) balance += out(row, out.view.columns - 1);
+  for (int row = 0; row < value.view.rows; ++row) balance -= value(row, out.view.columns - 1);
   CHECK(std::abs(balance) < 1e-3);
-  for (int key = real; key < keys; ++key) CHECK(x[5](keys + key, 0) == 0);
+  for (int hidden = real; hidden < keys; ++hidden) CHECK(key(keys + hidden, 0) == 0);
 }
 
 void the_logits_gradient_sums_to_the_smoothing(const Kernels& kernels, int count) {
@@ -72,10 +99,17 @@ void a_vector_is_brought_to_length_one(const Kernels& kernels, int rows, int col
   CHECK(std::abs(squares - 1) < 1e-2);
 }
 
+// For ThreadSanitizer: each operation that has scratch memory runs on two threads at once.
 void threads_share_nothing(const Kernels& kernels) {
   Owned left(20, 30), right(30, 40), first(20, 40), second(20, 40);
-  std::thread other([&] { multiply(kernels, {left.view, right.view, first.view}); });
-  multiply(kernels, {left.view, right.view, second.view});
+  OwnedAttention one(5, 20, 9, false), two(7, 7, 7, true);
+  const auto work = [&](Owned& out, OwnedAttention& attention) {
+    multiply(kernels, {.left = left.view, .right = right.view, .out = out.view, .alpha = 1e-3f});
+    orthogonalize(kernels, out.view, std::vector<std::array<float, 3>>(2, {1.5f, -0.5f, 0}));
+    attention.run(kernels);
+  };
+  std::thread other([&] { work(first, one); });
+  work(second, two);
   other.join();
   CHECK(first.values == second.values);
 }
@@ -89,7 +123,7 @@ int main() {
     const Kernels& kernels = kernels_named(available->name);
     for (int turn = 0; turn < 30; ++turn) {
       a_product_is_close(kernels, up_to(60), up_to(70), up_to(140));
-      attention_keeps_to_its_keys(kernels, up_to(20), up_to(70));
+      attention_keeps_to_its_keys(kernels, up_to(20), up_to(70), turn % 2);
       the_logits_gradient_sums_to_the_smoothing(kernels, up_to(100));
     }
     a_product_is_close(kernels, kBlockRows + 1, kBlockDepth, 3);

@@ -20,12 +20,12 @@ using Array = nb::ndarray<float, nb::ndim<2>, nb::device::cpu>;
 using Arrays = std::array<Array, 4>;  // as in Head
 using Labels = nb::ndarray<const int64_t, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
 
-// Row numbers times a head count or a padded length must stay within an int.
-constexpr size_t kMostRows = 1 << 30;
+// A side, rounded up to whole blocks, must stay within an int.
+constexpr size_t kLongestSide = 1 << 30;
 
 View view_of(const Array& x) {
   if (!x.is_valid()) return {};
-  if (!x.size() || x.shape(0) > kMostRows || x.shape(1) > kMostRows)
+  if (!x.size() || x.shape(0) > kLongestSide || x.shape(1) > kLongestSide)
     throw std::invalid_argument("a matrix is empty or too large");
   return {x.data(), static_cast<int>(x.shape(0)), static_cast<int>(x.shape(1)), x.stride(0),
           x.shape(1) > 1 ? x.stride(1) : 1};

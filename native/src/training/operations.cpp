@@ -89,7 +89,7 @@ class Sentence {
 }  // namespace
 
 const Kernels& kernels_named(const std::string& name) {
-  seqglass::kernels_named(name);
+  seqglass::kernels_named(name);  // throws if the CPU lacks them
 #if defined(SEQGLASS_X86)
   for (const Kernels* kernels : {&kAvx512Kernels, &kAvx2Kernels})
     if (name == kernels->name) return *kernels;

@@ -2,7 +2,7 @@
 //
 // Each row of the left factor and each column of the right one is scaled to the length kLength
 // and rounded. By the Cauchy-Schwarz inequality no sum can then exceed about kLength squared, so
-// 32 bits hold it exactly. The result is some 20 times as precise as one in bfloat16.
+// 32 bits hold it exactly. The result is over ten times as precise as one in bfloat16.
 #pragma once
 
 #include "training/tile.h"
