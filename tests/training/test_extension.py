@@ -136,7 +136,7 @@ def test_an_unfinished_run_takes_a_larger_budget_and_resumes_under_it(files, tmp
     interrupt(monkeypatch, 7, lambda: train(files, one, steps=10))
     shutil.copytree(one, two)
     interrupt(monkeypatch, 8, lambda: train(files, two, steps=20))
-    with pytest.raises(SeqglassError, match="unfinished run with --steps 20"):
+    with pytest.raises(SeqglassError, match=r"unfinished .* To resume it, give --steps 20\."):
         train(files, two, steps=10)
     assert weight_bytes(train(files, one, steps=20)) == weight_bytes(train(files, two, steps=20))
     assert [log_of(one, event)[0]["step"] for event in ("extend", "end")] == [7, 20]
@@ -175,12 +175,14 @@ def fine_tune(files, folder, lora=0, **budget):
     return seqglass.train(*files, out=folder / "m", **options, **budget)
 
 
-def test_the_budget_that_getting_ready_asks_for_is_accepted(files, tmp_path, monkeypatch):
+@pytest.mark.parametrize("budget", [{"minutes": 1.5}, {"steps": 3}])
+def test_a_run_that_had_no_time_to_start_takes_another_budget(files, tmp_path, monkeypatch, budget):
     ticks = count()
     monkeypatch.setattr(time, "monotonic", lambda: next(ticks))
-    with pytest.raises(SeqglassError, match="Allow more"):
+    with pytest.raises(SeqglassError, match=r"finishing needs \d+ s.* Allow more"):
         fine_tune(files, tmp_path, minutes=0.01)
-    assert log_of(fine_tune(files, tmp_path, minutes=1.5), "end")[0]["step"] > 0
+    out = fine_tune(files, tmp_path, **budget)
+    assert log_of(out, "end")[0]["step"] > 0 and not log_of(out, "extend")
 
 
 @pytest.mark.parametrize("lora", [0, 2, 100])

@@ -6,16 +6,24 @@ import sys
 
 import pytest
 import torch
-from support.corpora import reversal_store, sentence_pairs, train_small, write_aligned
+from support.corpora import (
+    interrupt,
+    log_of,
+    reversal_store,
+    sentence_pairs,
+    train_small,
+    write_aligned,
+)
 from support.models import ARCHITECTURES, random_checkpoint
 from support.variants import every_variant, variant_config
+from torch import nn
 from torch.nn import functional as F
 
 from seqglass import SeqglassError
 from seqglass.engines.native import _core
 from seqglass.engines.torch.cpu import using_threads
 from seqglass.model import build_model
-from seqglass.model.attention import attention, causal_mask, padding_mask
+from seqglass.model.attention import MultiHeadAttention, attention, causal_mask, padding_mask
 from seqglass.model.layers import FeedForward
 from seqglass.model.weights import load_transformer
 from seqglass.training import hardware, loss
@@ -167,6 +175,36 @@ def test_the_papers_blocks_run_as_whole_kernels():
     assert (names.count("AttentionBackward"), names.count("FeedForwardBackward")) == (6, 4)
 
 
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        lambda x, y: (x,),
+        lambda x, y: (x, x, y, causal_mask(3)),
+        lambda x, y: (x, y, y, causal_mask(3) == 0),
+        lambda x, y: (x, y, y, torch.randn(1, 2, 3, 3)),
+    ],
+    ids=["no mask", "other values", "a boolean mask", "a mask for each head"],
+)
+def test_a_call_that_the_kernel_lacks_keeps_its_meaning(arguments):
+    torch.manual_seed(0)
+    block, given = MultiHeadAttention(32, 2), arguments(*torch.randn(2, 2, 3, 32))
+    expected = block(*given)
+    with using_kernels(block, Kernels()):
+        assert 0 < error(block(*given), expected) < 1e-3
+
+
+def test_a_subclass_and_a_padding_row_keep_their_meaning():
+    class Doubled(nn.Linear):
+        def forward(self, x):
+            return 2 * super().forward(x)
+
+    model, ids = nn.Sequential(nn.Embedding(3, 4, padding_idx=0), Doubled(4, 4)), torch.arange(3)
+    (expected,) = torch.autograd.grad(model(ids).sum(), model[0].weight)
+    with using_kernels(model, Kernels()):
+        (got,) = torch.autograd.grad(model(ids).sum(), model[0].weight)
+    assert torch.equal(got.to_dense(), expected)
+
+
 def attend(kernels, query=(4, 32), key=(6, 32), mask=(2, 1, 3), sentences=2, heads=2):
     inputs = matrix(*query), matrix(*key), matrix(*key)
     return functions.attention(kernels, (sentences, heads, 1.0), torch.zeros(mask), *inputs)
@@ -226,6 +264,18 @@ def test_without_the_compiled_part_training_runs_on_pytorch(monkeypatch, tmp_pat
     assert train_small(files, tmp_path / "auto", {"precision": "auto"}, steps=1).exists()
     with pytest.raises(SeqglassError, match="needs the compiled part"):
         train_small(files, tmp_path / "asked", {"precision": "int16"})
+
+
+def test_a_run_that_chose_the_kernels_resumes_without_them(monkeypatch, tmp_path, capsys):
+    files, out = write_aligned(tmp_path, sentence_pairs()), tmp_path / "m"
+    with monkeypatch.context() as patch:
+        patch.setattr(hardware, "_kernels_pay", lambda: True)
+        interrupt(patch, 2, lambda: train_small(files, out, {"precision": "auto"}, threads=1))
+    assert "int16 on cpu" in capsys.readouterr().err
+    monkeypatch.setitem(sys.modules, "seqglass.training.native._kernels", None)
+    train_small(files, out, {"precision": "auto"}, threads=1)
+    assert "float32 on cpu" in capsys.readouterr().err
+    assert [log_of(out, event)[0]["step"] for event in ("resume", "end")] == [2, 6]
 
 
 def test_a_gpu_is_refused():

@@ -58,9 +58,11 @@ def _refuse_unless_larger(
         return
     held = f"{folder.path} holds {'a finished' if finished else 'an unfinished'} run with {before}"
     if before:
-        advice = f"To go on, give --{before.unit} above {before.amount:.12g}: it is the total."
+        advice = f"To train longer, give --{before.unit} above {before.amount:.12g}, in all."
     else:
         advice = f"To train its model further, give --base {folder.path} and another --out."
+    if not finished:
+        advice = f"To resume it, give {before}. {advice}"
     raise SeqglassError(
         f"{held}, which cannot change to {budget}. {advice} "
         "To start again, give another --out or delete the folder."

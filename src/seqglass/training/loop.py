@@ -101,8 +101,8 @@ class Loop:
             if self.validate_first:
                 yield from self._validate()
             progress.preparing_seconds = world.on_main(self._check_time_is_left)
-        elif progress.step == progress.extended_step != progress.validated_step:
-            yield from self._validate()  # the loss to beat
+        elif progress.step == progress.extended_step and progress.validated_step < progress.step:
+            yield from self._validate()  # An extension needs a loss to beat.
 
         seed = self.trainer.seed
         batches = shuffled_batches(self.store, recipe.batch_tokens, seed, progress.position)
@@ -146,28 +146,35 @@ class Loop:
         if self.budget.minutes and now >= self._deadline():
             trained = " and the training so far" if self.progress.step else ""
             raise SeqglassError(
-                f"Getting ready{trained} took {now:.0f} s, which leaves nothing of "
+                f"Getting ready{trained} took {now:.0f} s and finishing needs "
+                f"{self._closing_seconds():.0f} s, which leaves nothing of "
                 f"{self.budget.minutes:g} minutes to train in. Allow more."
             )
         return now
 
     def _deadline(self) -> float:
         """When the last step must end, so that validating and saving still fit in the budget."""
+        return 60 * (self.budget.minutes or math.inf) - self._closing_seconds()
+
+    def _closing_seconds(self) -> float:
         validations = 2 if self.trainer.recipe.average > 1 else 1
-        closing = CLOSING_SECONDS + 1.3 * validations * self.progress.longest_validation
-        return 60 * (self.budget.minutes or math.inf) - closing
+        return CLOSING_SECONDS + 1.3 * validations * self.progress.longest_validation
 
     def _rate(self) -> float:
         recipe, progress = self.trainer.recipe, self.progress
+        if progress.extended_step:
+            return self._extension_rate()
         spent = progress.spent
         if progress.cooldown_from is not None:
             spent = recipe.decay_from + (1 - recipe.decay_from) * spent
-        if not progress.extended_step:
-            return recipe.rate(progress.step + 1, spent)
-        # An extension runs through the schedule again. At the full rate, one that is shorter than
-        # the run before it would undo more than it has time to regain.
+        return recipe.rate(progress.step + 1, spent)
+
+    def _extension_rate(self) -> float:
+        """The schedule once more, over the part of the budget that was added."""
+        recipe, progress = self.trainer.recipe, self.progress
         added = 1 - progress.extended_share
-        spent = max(spent - progress.extended_share, 0.0) / added
+        spent = max(progress.spent - progress.extended_share, 0.0) / added
+        # At the full rate, an extension shorter than the run would undo more than it can regain.
         peak = min(2 * added, 1.0) if recipe.schedule == "linear" else 1.0
         steps = progress.step + 1 - progress.extended_step
         rise = min(max(steps / REWARM_STEPS, spent / REWARM_SHARE), 1.0)

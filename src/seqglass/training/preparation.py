@@ -89,14 +89,9 @@ def plan_run(
     resources, vocabulary = Resources(corpus.pairs, characters, options.budget, speed), b""
     if record := folder.read_record():
         _refuse_changes(record, command, folder)
-        record["recipe"] |= {k: v for k, v in options.settings.items() if k in _FREE_TO_CHANGE}
-        if record["command"].get("budget") != command["budget"]:
-            with folder.reading(folder.record):
-                extended = extended_record(record, resources, folder)
-            return RunPlan(extended, b"" if base else folder.read_vocabulary(record), record)
-        return RunPlan(
-            record, b"" if base or record["finished"] else folder.read_vocabulary(record)
-        )
+        # Fine-tuning saves a model before its first step. Without a checkpoint it starts anew.
+        if base is None or record["finished"] or folder.can_resume:
+            return _stored_plan(record, options, resources, precision, folder)
 
     if base is None:
         plan = plan_new(options.preset or "tiny", resources, options.settings)
@@ -117,6 +112,27 @@ def plan_run(
     folder.write_record(record)
     folder.write_vocabulary(vocabulary)
     return RunPlan(record, vocabulary)
+
+
+def _stored_plan(
+    record: dict[str, Any],
+    options: TrainOptions,
+    resources: Resources,
+    precision_here: str,
+    folder: RunFolder,
+) -> RunPlan:
+    """The plan of the run that the folder holds, with what may change in it."""
+    recipe = record["recipe"]
+    recipe |= {k: v for k, v in options.settings.items() if k in _FREE_TO_CHANGE}
+    if recipe.get("precision") == "int16" and precision_here != "int16":
+        recipe["precision"] = "float32"  # "auto" chose kernels that are missing or slow here.
+    extends = None
+    if record["command"].get("budget") != asdict(options.budget):
+        with folder.reading(folder.record):
+            extends, record = record, extended_record(record, resources, folder)
+    if options.base is not None or record["finished"]:
+        return RunPlan(record, b"", extends)
+    return RunPlan(record, folder.read_vocabulary(extends or record), extends)
 
 
 def _checksum(base: Checkpoint) -> int:

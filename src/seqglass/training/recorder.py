@@ -125,7 +125,8 @@ class Recorder:
         self.write_report()
         log = self.log.entries()
         best = [entry for entry in log if entry.get("best")][-1]
-        kept = best["step"] <= progress.extended_step > 0 and not best["averaged"]
+        is_old = best["step"] <= progress.extended_step and not best["averaged"]
+        kept = progress.extended_step > 0 and is_old
         self.display.say(
             f"Done after {progress.step:,} steps in {duration(progress.seconds)}. The best weights"
             f"{', still those from before the budget was raised,' if kept else ''} "

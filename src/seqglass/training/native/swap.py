@@ -14,11 +14,14 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from seqglass.model.attention import MultiHeadAttention, attend
+from seqglass.model.cache import KeyValueCache
 from seqglass.model.layers import FeedForward
-from seqglass.model.taps import Taps
+from seqglass.model.taps import NO_TAPS, Taps
 from seqglass.training.lora import Adapted
 from seqglass.training.native import functions
 from seqglass.training.native.kernels import Kernels
+
+Forward = Callable[..., Tensor]
 
 
 @contextmanager
@@ -26,9 +29,8 @@ def using_kernels(model: nn.Module, kernels: Kernels) -> Iterator[None]:
     """Give each module that has one a native `forward`. Without gradients it runs its own."""
     swapped = {m: native for m in model.modules() if (native := _native_forward(m, kernels))}
     for module, native in swapped.items():
-        vars(module)["forward"] = partial(
-            _forward, module.forward, partial(native, kernels, module)
-        )
+        bound = partial(native, kernels, module)
+        vars(module)["forward"] = partial(_forward, module.forward, bound)
     try:
         yield
     finally:
@@ -36,34 +38,29 @@ def using_kernels(model: nn.Module, kernels: Kernels) -> Iterator[None]:
             del module.forward
 
 
-def _forward(
-    own: Callable[..., Tensor], native: Callable[..., Tensor], *args: Any, **more: Any
-) -> Tensor:
-    tapped = any(isinstance(value, Taps) and value for value in (*args, *more.values()))
-    lacking = any(more.get(name) is not None for name in ("position_bias", "cache"))
-    if tapped or lacking or not torch.is_grad_enabled():
-        return own(*args, **more)
-    return native(*args, **more)
+def _forward(own: Forward, native: Forward, *args: Any, **keywords: Any) -> Tensor:
+    return (native if torch.is_grad_enabled() else own)(*args, **keywords)
 
 
-def _native_forward(module: nn.Module, kernels: Kernels) -> Callable[..., Tensor] | None:
-    if isinstance(module, nn.Linear):
+def _native_forward(module: nn.Module, kernels: Kernels) -> Forward | None:
+    """Types must match exactly, since a subclass may compute something else."""
+    if type(module) is nn.Linear:
         return _linear
-    if isinstance(module, nn.Embedding):
+    if type(module) is nn.Embedding:
         return _embedding
-    if isinstance(module, Adapted):
+    if type(module) is Adapted:
         return _adapted
-    if isinstance(module, FeedForward) and module.activation is F.relu and module.gate is None:
+    if type(module) is FeedForward and module.activation is F.relu and module.gate is None:
         return _feed_forward if _are_linear(module.expand, module.contract) else None
-    if isinstance(module, MultiHeadAttention) and module.attend is attend:
-        plain = _are_linear(module.query, module.key, module.value)
+    if type(module) is MultiHeadAttention and module.attend is attend:
+        plain = _are_linear(module.query, module.key, module.value, module.output)
         if plain and module.query.out_features % (module.heads * kernels.lanes) == 0:
             return _attention
     return None
 
 
 def _are_linear(*parts: object) -> bool:
-    return all(isinstance(part, nn.Linear) for part in parts)
+    return all(type(part) is nn.Linear for part in parts)
 
 
 def _rows(x: Tensor) -> Tensor:
@@ -72,7 +69,7 @@ def _rows(x: Tensor) -> Tensor:
 
 def _embedding(kernels: Kernels, table: nn.Embedding, ids: Tensor) -> Tensor:
     """A dense gradient would be a whole table of zeros, to be filled and added for each lookup."""
-    return F.embedding(ids, table.weight, sparse=True)
+    return F.embedding(ids, table.weight, table.padding_idx, sparse=True)
 
 
 def _linear(kernels: Kernels, layer: nn.Linear | Adapted, x: Tensor) -> Tensor:
@@ -93,7 +90,9 @@ def _project(kernels: Kernels, x: Tensor, *layers: nn.Linear | Adapted) -> Tenso
     return functions.linear(kernels, _rows(x), weight, bias)
 
 
-def _feed_forward(kernels: Kernels, block: FeedForward, x: Tensor, *_: Taps, **__: Taps) -> Tensor:
+def _feed_forward(kernels: Kernels, block: FeedForward, x: Tensor, tap: Taps = NO_TAPS) -> Tensor:
+    if tap:
+        return FeedForward.forward(block, x, tap)
     parameters = block.expand.weight, block.expand.bias, block.contract.weight, block.contract.bias
     return functions.feed_forward(kernels, _rows(x), *parameters).view_as(x)
 
@@ -103,17 +102,32 @@ def _attention(
     block: MultiHeadAttention,
     q: Tensor,
     k: Tensor | None = None,
-    v: Tensor | None = None,  # In a model it is always `k`.
-    mask: Any = None,  # causal, [queries, keys], or for padding, [batch, 1, 1, keys]
-    **_: object,
+    v: Tensor | None = None,
+    mask: Tensor | None = None,
+    *,
+    position_bias: Tensor | None = None,
+    cache: KeyValueCache | None = None,
+    tap: Taps = NO_TAPS,
 ) -> Tensor:
-    if k is None or k is q:
+    k = q if k is None else k
+    v = k if v is None else v
+    plain = v is k and position_bias is None and cache is None and not tap
+    if not plain or mask is None or not _is_causal_or_padding(mask):
+        return MultiHeadAttention.forward(
+            block, q, k, v, mask, position_bias=position_bias, cache=cache, tap=tap
+        )
+    if k is q:
         projections = [_project(kernels, q, block.query, block.key, block.value)]
     else:
         projections = [
             _project(kernels, q, block.query),
             _project(kernels, k, block.key, block.value),
         ]
-    shape, mask = (len(q), block.heads, block.scale), mask.view(-1, *mask.shape[-2:])
-    concat = functions.attention(kernels, shape, mask, *projections)
+    shape = len(q), block.heads, block.scale
+    concat = functions.attention(kernels, shape, mask.view(-1, *mask.shape[-2:]), *projections)
     return _project(kernels, concat, block.output).view_as(q)
+
+
+def _is_causal_or_padding(mask: Tensor) -> bool:
+    """Whether it is added to the scores, and is [queries, keys] or [batch, 1, 1, keys]."""
+    return mask.dtype == torch.float32 and (mask.ndim == 2 or mask.shape[1:-1] == (1, 1))
