@@ -32,6 +32,7 @@ def variants(pair):
     [
         ("Anna paid 1,250 euros in 2019, he said.", "Anna a payé 1 250 euros en 2019, dit-il."),
         ("我在2019年用Python写了15个程序。", "In 2019 I wrote 15 programs in Python."),
+        ("他说\uff0cPython很好\uff0c25个。", "He said, Python is good, 25 of them."),
         ("Я купил 25 книг у Amazon.", "I bought 25 books from Amazon."),
         ("أين الكتاب؟", "किताब कहाँ है?"),
         ("İİİ", "İİİ"),

@@ -190,5 +190,8 @@ def _edited(pair: Texts, edits: list[tuple[Place, str]]) -> Texts:
     texts = list(pair)
     for side in 0, 1:
         for (start, end), new in sorted(((at[side], new) for at, new in edits), reverse=True):
-            texts[side] = texts[side][:start] + new + texts[side][end:]
+            before, after = texts[side][:start], texts[side][end:]
+            # No space follows a full-width comma, and a stand-in must stay a word of its own.
+            glued = not new.endswith(" ") and any(map(in_word, after[:1]))
+            texts[side] = before + new + " " * glued + after
     return texts[0], texts[1]
