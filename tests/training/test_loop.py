@@ -65,14 +65,14 @@ def test_a_step_is_what_a_plain_pytorch_loop_does():
 def test_accumulating_over_small_passes_or_threads_changes_only_the_rounding(monkeypatch):
     whole = trained(Budget(steps=4))[0].trainer.weights
     accumulated = trained(Budget(steps=4), pass_tokens=10)[0].trainer.weights
-    monkeypatch.setattr(hardware, "count_lanes", lambda device, tokens: 3)
+    monkeypatch.setattr(hardware, "count_lanes", lambda *_: 3)
     threaded = trained(Budget(steps=4))[0].trainer.weights
     torch.testing.assert_close(accumulated, whole, atol=2e-5, rtol=0)
     torch.testing.assert_close(threaded, whole, atol=2e-5, rtol=0)
 
 
 def test_threads_repeat_exactly_with_dropout_and_leave_nothing_changed(monkeypatch):
-    monkeypatch.setattr(hardware, "count_lanes", lambda device, tokens: 2)
+    monkeypatch.setattr(hardware, "count_lanes", lambda *_: 2)
     threads, config = torch.get_num_threads(), replace(CONFIG, dropout=0.2)
     first, second = (trained(Budget(steps=5), config=config, optimizer="muon")[0] for _ in range(2))
     torch.testing.assert_close(first.trainer.weights, second.trainer.weights, atol=0, rtol=0)
