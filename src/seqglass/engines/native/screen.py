@@ -37,9 +37,11 @@ SAFETY = 4
 FEWEST_CANDIDATES = 48
 MOST_ERROR = 0.025  # of a log-probability, on average
 MOST_REST = 0.25  # of the probability, typically. With more, the engine would often fall back.
-# Measured costs, in multiply-adds of the int8 product: of each token, whatever the rank; of each
-# weight of a candidate; and of keeping the best while going through the full product.
-TOKEN_COST, CANDIDATE_COST, SCAN_COST = 32, 40, 1_000_000
+# Measured costs, in multiply-adds of the int8 product.
+TOKEN_COST = 32  # of each token, whatever the rank
+SCAN_COST = 1_000_000  # of keeping the best while going through the full product
+# Of each weight of a candidate. It is multiplied in floats, so it costs more beside a fast product.
+CANDIDATE_COST = 40 if _core.kernels()[0] == "avx512" else 8
 MOST_COST = 0.75  # of the full product's
 
 
