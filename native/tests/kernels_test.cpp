@@ -199,16 +199,18 @@ void rows_of_a_table_give_the_same_dots(const Kernels& kernels) {
 }
 
 void norms_ignore_the_padding(const Kernels& kernels) {
-  for (int features : {6, 40, 64})
+  for (int features : {6, 40, 64, 100})
     for (bool centred : {true, false}) {
-      Floats x = noise(features, 3), weight = noise(features), bias = noise(features), y(kBlock);
+      Floats x = noise(features, 3), weight = noise(features), bias = noise(features);
+      const int padded = round_up(features, kBlock);
+      Floats y(padded);
       double mean = 0, variance = 0;
       for (float value : x) mean += centred ? value / features : 0;
       for (float value : x) variance += std::pow(value - mean, 2) / features;
-      for (Floats* part : {&x, &weight, &bias}) part->resize(kBlock);
-      const Norm norm{weight.data(), centred ? bias.data() : nullptr, features, kBlock, 1e-5f};
+      for (Floats* part : {&x, &weight, &bias}) part->resize(padded);
+      const Norm norm{weight.data(), centred ? bias.data() : nullptr, features, padded, 1e-5f};
       kernels.normalize(x.data(), norm, y.data());
-      for (int i = 0; i < kBlock; ++i) {
+      for (int i = 0; i < padded; ++i) {
         const double scaled = (x[i] - mean) / std::sqrt(variance + 1e-5) * weight[i];
         CHECK(close(y[i], scaled + (centred ? bias[i] : 0), 1e-5));
       }

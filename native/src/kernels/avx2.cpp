@@ -14,7 +14,9 @@ template <int Rows>
 void multiply_tile(const Tile& tile) {
   const __m256i ones = _mm256_set1_epi16(1);
   __m256i* sums = reinterpret_cast<__m256i*>(tile.sums);
-  for (int i = 0; i < 2 * Rows; ++i) sums[i] = _mm256_setzero_si256();
+  __m256i zero = _mm256_setzero_si256();
+  keep_in_register(zero);  // Otherwise GCC clears the sums with a slow string instruction.
+  for (int i = 0; i < 2 * Rows; ++i) sums[i] = zero;
   const uint8_t* rows = tile.rows;
   const int8_t *weights = tile.weights, *fetch = tile.fetch;
   const size_t inputs = tile.inputs;

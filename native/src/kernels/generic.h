@@ -41,6 +41,25 @@ inline Vec activate(Vec x) {
   return x;
 }
 
+// Combines term(i) over the vectors of a row. Four at a time, so that few wait for each other.
+template <typename Term, typename Combiner>
+inline Vec reduce(int count, Vec result, Term term, Combiner combine) {
+  for (int i = 0; i < count; i += kBlock)
+    result = combine(result, combine(combine(term(i), term(i + kLanes)),
+                                     combine(term(i + 2 * kLanes), term(i + 3 * kLanes))));
+  return result;
+}
+
+template <typename Term>
+inline float sum_over(int count, Term term) {
+  return total(reduce(count, splat(0), term, [](Vec a, Vec b) { return a + b; }));
+}
+
+template <typename Term>
+inline float max_over(int count, float least, Term term) {
+  return largest(reduce(count, splat(least), term, [](Vec a, Vec b) { return max(a, b); }));
+}
+
 // The transform that matrix.h describes, two of its stages at a time.
 void rotate(float* x, int count) {
   int span = kLanes;
@@ -67,12 +86,9 @@ float quantize(const float* x, const Matrix& matrix, float* scratch, uint8_t* ou
   const float* input_scales = matrix.input_scales;
   for (int i = 0; i < count; i += kLanes) store(scratch + i, load(x + i) * load(input_scales + i));
   rotate(scratch, count);
-  Vec high = splat(1e-20f), low = splat(0);  // An all-zero row must not divide by zero.
-  for (int i = 0; i < count; i += kLanes) {
-    high = max(high, load(scratch + i));
-    low = min(low, load(scratch + i));
-  }
-  const float scale = largest(max(high, splat(0) - low)) / kActivationLimit;
+  const auto size = [&](int i) { return abs(load(scratch + i)); };
+  // An all-zero row must not divide by zero.
+  const float scale = max_over(count, 1e-20f, size) / kActivationLimit;
   const Vec inverse = splat(1 / scale);
   for (int i = 0; i < count; i += kLanes)
     store(out + i, multiply_add(load(scratch + i), inverse, splat(kZeroPoint)));
@@ -86,6 +102,15 @@ template <int Rows = kTileRows>
 inline void multiply_rows(int rows, const Tile& tile) {
   if (rows >= Rows) return multiply_tile<Rows>(tile);
   if constexpr (Rows > 1) multiply_rows<Rows - 1>(rows, tile);
+}
+
+// What finishes a tile comes from memory too, and can arrive while the tile is multiplied.
+inline void fetch_lists(const Matrix& matrix, int column) {
+  for (int at = column; at < column + kTileColumns; at += kLanes) {
+    prefetch(matrix.sums + at);
+    prefetch(matrix.scales + at);
+    prefetch(matrix.bias + at);
+  }
 }
 
 // Turns a tile's sums into outputs while they are still in the first-level cache.
@@ -122,6 +147,7 @@ void multiply_with(const Product& product) {
     // While these weights pass over the rows, each tile fetches a quarter of the next ones.
     const bool last = product.first_column + column + kTileColumns == product.matrix->outputs;
     const int8_t* upcoming = last ? weights : weights + tile_bytes;
+    fetch_lists(*product.matrix, product.first_column + column);
     for (int row = 0; row < product.row_count; row += kTileRows) {
       const int left = product.row_count - row, rows = left < kTileRows ? left : kTileRows;
       const int8_t* fetch = upcoming + row / kTileRows % 4 * (tile_bytes / 4);
@@ -226,12 +252,13 @@ int reaching(const float* x, int count, float bar, int* places) {
 }
 
 int count_above(const float* x, int count, float bar) {
-  const auto above = [&](int i) {
+  return static_cast<int>(sum_over(count, [&](int i) {
     return min(max((load(x + i) - splat(bar)) * splat(1e6f), splat(0)), splat(1));
-  };
-  Vec sums = splat(0);
-  for (int i = 0; i < count; i += 2 * kLanes) sums = sums + (above(i) + above(i + kLanes));
-  return static_cast<int>(total(sums));
+  }));
+}
+
+float largest_logit(const float* x, int count) {
+  return max_over(count, kImpossible, [&](int i) { return load(x + i); });
 }
 
 // Four rows at a time, while the rows after the next four are fetched.
@@ -294,16 +321,13 @@ void add_sparse(const float* x, const Table& table, int first_column, int column
 }
 
 void normalize(const float* x, const Norm& norm, float* out) {
-  Vec sums = splat(0), squares = splat(0);
-  if (norm.bias)
-    for (int i = 0; i < norm.padded_features; i += kLanes) sums = sums + load(x + i);
-  const float mean = total(sums) / norm.features;
-  int i = 0;
-  for (; i + kLanes <= norm.features; i += kLanes) {
-    const Vec centred = load(x + i) - splat(mean);
-    squares = multiply_add(centred, centred, squares);
-  }
-  float variance = total(squares);
+  const auto value = [&](int i) { return load(x + i); };
+  const float mean = norm.bias ? sum_over(norm.padded_features, value) / norm.features : 0;
+  int i = norm.features / kBlock * kBlock;
+  float variance = sum_over(i, [&](int at) {
+    const Vec centred = load(x + at) - splat(mean);
+    return centred * centred;
+  });
   for (; i < norm.features; ++i) variance += (x[i] - mean) * (x[i] - mean);
   const Vec inverse = splat(1) / sqrt(splat(variance / norm.features + norm.eps));
   for (i = 0; i < norm.padded_features; i += kLanes) {
@@ -342,7 +366,7 @@ constexpr Kernels make_kernels(const char* name) {
           .mass = mass,
           .reaching = reaching,
           .count_above = count_above,
-          .largest = largest_of,
+          .largest = largest_logit,
           .dot_rows = dot_rows,
           .dot = dot<int8_t>,
           .dot_floats = dot<float>,

@@ -87,12 +87,13 @@ struct Kernels {
   void (*add_sparse)(const float* x, const Table& table, int first_column, int columns, int* active,
                      float* out);
   void (*normalize)(const float* x, const Norm&, float* out);
+  // For these four, `count` is a multiple of kBlock.
   Mass (*mass)(const float* logits, int count);
   // Lists the places of the logits that reach `bar`, in order, and returns how many there are.
   int (*reaching)(const float* logits, int count, float bar, int* places);
   // Nearly the same count, much sooner: one within a millionth of the bar may be left out.
   int (*count_above)(const float* logits, int count, float bar);
-  float (*largest)(const float* x, int count);
+  float (*largest)(const float* logits, int count);
   // The `dot` of `x` with each of some rows of the table, to the last bit, without its scales.
   void (*dot_rows)(const Table& table, const int* rows, int count, const float* x, float* out);
   float (*dot)(const int8_t* weights, const float* x, int count);
