@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "kernels/select.h"
+
 namespace seqglass {
 namespace {
 
@@ -9,11 +11,25 @@ namespace {
 // cache.
 constexpr int kCachedRowBytes = 192 * 1024;
 
+// The size of the dense weights that the decoder's layers read in every step.
+size_t step_bytes(const Stack& decoder) {
+  size_t bytes = 0;
+  for (const Layer& layer : decoder.layers)
+    for (const Matrix& matrix :
+         {layer.self_qkv, layer.self_output, layer.cross_query, layer.cross_output, layer.expand,
+          layer.contract, layer.gate.value_or(Matrix{})})
+      bytes += static_cast<size_t>(matrix.outputs) * matrix.inputs;
+  return bytes;
+}
+
 }  // namespace
 
 Context::Context(const Model& shared_model, const Kernels& chosen, int threads,
                  std::function<void()> wake)
-    : model(shared_model), kernels(chosen), team(threads, std::move(wake)) {
+    : model(shared_model),
+      kernels(chosen),
+      bypass_cache(should_bypass_cache(step_bytes(model.decoder))),
+      team(threads, std::move(wake)) {
   const Shape& shape = model.shape;
   const int sifted = model.screen ? kSiftColumns * model.screen->scores.inputs / 4 : 0;
   const int floats = std::max({shape.width(), shape.hidden_width(), shape.attention_width(),
@@ -46,7 +62,9 @@ Product Operations::prepare(const float* x, int rows, const Matrix& matrix, cons
     }
   });
   profile.multiply_adds += static_cast<int64_t>(rows * width) * matrix.outputs;
-  return {&matrix, quantized, scales, rows, 0, matrix.outputs, nullptr, 0};
+  Product product{&matrix, quantized, scales, rows, 0, matrix.outputs, nullptr, 0};
+  product.bypass_cache = context.bypass_cache;
+  return product;
 }
 
 void Operations::multiply(Product product, float* out, Activation activation, Combine combine) {

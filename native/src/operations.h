@@ -18,6 +18,7 @@ struct Context {
 
   const Model& model;
   const Kernels& kernels;
+  const bool bypass_cache;
   Team team;
   std::vector<Buffer<float>> scratch;      // one for each worker, for whatever part it is running
   std::vector<Buffer<int>> active_inputs;  // likewise

@@ -96,6 +96,18 @@ void the_worst_activations_do_not_saturate(const Kernels& kernels) {
     }
 }
 
+void bypassing_the_cache_changes_no_result(const Kernels& kernels) {
+  const auto bytes = packed(noise(kBlock * kBlock), noise(kBlock));
+  const Matrix matrix = view_matrix(bytes.data(), kBlock, kBlock);
+  const Floats x = noise(kBlock);
+  const Quantized input(kernels, matrix, x);
+  Floats y(kBlock);
+  Product bypassing{&matrix, input.bytes.data(), input.scales.data(), 1, 0, kBlock, y.data(), 0};
+  bypassing.bypass_cache = true;
+  kernels.multiply(bypassing);
+  CHECK(y == product(kernels, matrix, x));
+}
+
 void activations_and_combinations_follow_their_formulas(const Kernels& kernels) {
   Floats bias = noise(kBlock, 4);
   bias[0] = 1e4, bias[1] = -1e4, bias[2] = 0;
@@ -342,6 +354,7 @@ int main() {
   for (const Kernels* kernels : all) {
     products_are_close_and_ignore_the_batch(*kernels);
     the_worst_activations_do_not_saturate(*kernels);
+    bypassing_the_cache_changes_no_result(*kernels);
     activations_and_combinations_follow_their_formulas(*kernels);
     sifting_keeps_each_lanes_best_two(*kernels);
     rows_of_a_table_give_the_same_dots(*kernels);

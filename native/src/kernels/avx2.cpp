@@ -9,6 +9,10 @@ namespace {
 constexpr int kTileRows = 6, kTilePanels = 1, kZeroPoint = kActivationLimit;
 constexpr int kStreamAhead = 2048;  // the bytes that one core reads while memory answers
 
+inline void prefetch_non_temporal(const void* p) {
+  _mm_prefetch(static_cast<const char*>(p), _MM_HINT_NTA);
+}
+
 // Nine multiplications for 256 products, where widening each step would take 16. See kRun.
 template <int Rows>
 void multiply_tile(const Tile& tile) {
@@ -20,12 +24,15 @@ void multiply_tile(const Tile& tile) {
   const uint8_t* rows = tile.rows;
   const int8_t *weights = tile.weights, *fetch = tile.fetch;
   const size_t inputs = tile.inputs;
-  const bool few_rows = tile.few_rows;
+  const bool few_rows = tile.few_rows, bypass_cache = tile.bypass_cache;
   for (const uint8_t* end = rows + inputs; rows < end; rows += kRun, fetch += kRun * kLanes / 4) {
-    if (few_rows)
-      for (int line = 0; line < kRun * kLanes; line += 64) prefetch(weights + kStreamAhead + line);
-    else
+    if (!few_rows)
       for (int line = 0; line < kRun * kLanes / 4; line += 64) prefetch(fetch + line);
+    else if (bypass_cache)
+      for (int line = 0; line < kRun * kLanes; line += 64)
+        prefetch_non_temporal(weights + 2 * kStreamAhead + line);
+    else
+      for (int line = 0; line < kRun * kLanes; line += 64) prefetch(weights + kStreamAhead + line);
     __m256i partial[Rows][2];
     SEQGLASS_UNROLL
     for (int k = 0; k < kRun; k += 4, weights += 4 * kLanes) {

@@ -151,7 +151,8 @@ void multiply_with(const Product& product) {
     for (int row = 0; row < product.row_count; row += kTileRows) {
       const int left = product.row_count - row, rows = left < kTileRows ? left : kTileRows;
       const int8_t* fetch = upcoming + row / kTileRows % 4 * (tile_bytes / 4);
-      multiply_rows(rows, {product.rows + row * inputs, weights, inputs, fetch, sums, few_rows});
+      multiply_rows(rows, {product.rows + row * inputs, weights, inputs, fetch, sums, few_rows,
+                           product.bypass_cache});
       finish_tile<Kind>(product, sums, row, rows, column);
     }
   }

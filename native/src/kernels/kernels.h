@@ -55,6 +55,7 @@ struct Product {
   size_t out_stride;
   Activation activation = Activation::none;
   Combine combine = Combine::store;
+  bool bypass_cache = false;  // a hint for products of few rows: see select.h
 };
 
 struct Norm {

@@ -76,4 +76,13 @@ const Kernels& kernels_named(const std::string& name) {
   throw std::invalid_argument("this CPU cannot run the kernel '" + name + "'");
 }
 
+bool should_bypass_cache([[maybe_unused]] size_t bytes) {
+#if defined(SEQGLASS_X86) && !defined(_MSC_VER)
+  // Zen 1 and 2, where a core can use only 8 or 16 MB of the last cache.
+  return __builtin_cpu_is("amdfam17h") && bytes > 12 << 20;
+#else
+  return false;
+#endif
+}
+
 }  // namespace seqglass

@@ -14,4 +14,8 @@ std::vector<const Kernels*> available_kernels();
 // Throws std::invalid_argument unless `name` is among the available ones.
 const Kernels& kernels_named(const std::string& name);
 
+// Whether weights of this size, read once in each step, should be kept out of the caches. Where
+// they cannot stay there anyway, they would only push out the screen, the keys and the values.
+bool should_bypass_cache(size_t bytes);
+
 }  // namespace seqglass

@@ -15,6 +15,7 @@ struct Tile {
   const int8_t* fetch;  // to prefetch from, a quarter as fast as `weights` is read
   int32_t* sums;        // receives [Rows][kTilePanels * kLanes]
   bool few_rows;        // so few that memory, not arithmetic, sets the pace
+  bool bypass_cache = false;
 };
 
 // The four activations that one step multiplies with a panel.
