@@ -108,7 +108,7 @@ def _write(
         file.flush()
 
     append(pack(checkpoint))
-    append(fit_screen(checkpoint, read_back(), index))
+    append(fit_screen(checkpoint, read_back, index))
     offset = file.tell()
     description = json.dumps({"origin": origin, "index": index}).encode()
     file.write(description + b" " * (-(len(description) + WORD.size) % ALIGNMENT))

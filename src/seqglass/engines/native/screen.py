@@ -6,7 +6,7 @@ how many candidates it takes to catch the best token. The cheapest rank is kept.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -45,14 +45,15 @@ CANDIDATE_COST = 40 if _core.kernels()[0] == "avx512" else 8
 MOST_COST = 0.75  # of the full product's
 
 
-def fit_screen(checkpoint: Checkpoint, packed: memoryview, index: Index) -> Named:
-    """The weights named "screen.*", or none, for a model whose other weights are `packed`."""
+def fit_screen(checkpoint: Checkpoint, map_packed: Callable[[], memoryview], index: Index) -> Named:
+    """The weights named "screen.*", or none, for a model whose other weights are packed."""
     config = checkpoint.config
     ranks = [rank for rank in RANKS if rank <= min(config.d_model * 2 / 3, config.d_model - 64)]
     if config.vocab_size < SMALLEST_VOCABULARY or not ranks:
         return
-    sample = sample_states(checkpoint, packed, index, STATES)
-    yield from screen_for(OutputLayer.read(checkpoint, packed, index), sample, ranks)
+    sample = sample_states(checkpoint, map_packed(), index, STATES)
+    # Mapped anew, so that the weights that only the sampling read have left memory.
+    yield from screen_for(OutputLayer.read(checkpoint, map_packed(), index), sample, ranks)
 
 
 class OutputLayer(NamedTuple):
