@@ -144,8 +144,10 @@ def test_random_weights_get_no_screen(monkeypatch):
     assert not [name for name in index if name.startswith("screen.")]
 
 
+@pytest.mark.parametrize("candidate_cost", [8, 40])
 @pytest.mark.parametrize(("true_rank", "chosen"), [(50, 64), (120, 128), (512, None)])
-def test_the_rank_follows_the_states(true_rank, chosen):
+def test_the_rank_follows_the_states(monkeypatch, true_rank, chosen, candidate_cost):
+    monkeypatch.setattr(screen, "CANDIDATE_COST", candidate_cost)  # which differs by machine
     random = np.random.default_rng(0)
     values = random.integers(-127, 128, (4096, 512), dtype=np.int8)
     ones = np.ones(4096, np.float32)
