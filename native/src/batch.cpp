@@ -106,7 +106,7 @@ void Batch::decode() {
     for (const auto& search : searches_) {
       // Lower priorities ride along only while they barely slow the step.
       if (search->request().priority < searches_[0]->request().priority &&
-          rows_.size() >= kEfficientRows / 4)
+          rows_.size() + search->rows() > kEfficientRows / 3)
         break;
       const auto unused = std::span(predictions_).subspan(rows_.size());
       groups_.push_back(search->begin_step(guesses, rows_, unused));

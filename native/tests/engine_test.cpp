@@ -205,6 +205,47 @@ void several_positions_in_a_step_change_nothing(Weights& weights) {
   }
 }
 
+// In a batch of its own, so that the steps can be counted.
+struct Stepper {
+  explicit Stepper(Weights& weights, std::vector<int> shortlist = {})
+      : model(model_of(weights)), vocabulary(model, std::move(shortlist)) {}
+
+  // Of decoding, until a request ends.
+  int steps_to_a_result() {
+    CHECK(batch.advance().empty());  // the encoder
+    int steps = 1;
+    for (; (results = batch.advance()).empty(); ++steps) continue;
+    return steps;
+  }
+
+  const Model model;
+  const Vocabulary vocabulary;
+  Context context{model, *available_kernels().front(), 1, [] {}};
+  Batch batch{context, vocabulary, 0};
+  std::vector<Result> results;
+};
+
+void forced_tokens_and_right_guesses_save_steps(Weights& weights) {
+  auto options = std::make_shared<SearchOptions>();
+  options->min_length = kShape.max_positions;
+  Stepper stepper(weights, {5});  // It can only write 5, which follows 5 in the source.
+  stepper.batch.add({0, {5, 5}, {}, options, 9});
+  CHECK(stepper.steps_to_a_result() == 3);  // one token, then four twice
+  CHECK(stepper.results.at(0).hypotheses.at(0).tokens == std::vector(9, 5));
+  stepper.batch.add({1, {5, 5}, std::vector(20, 7), options, 21});
+  CHECK(stepper.steps_to_a_result() == 1);
+}
+
+void forced_tokens_do_not_slow_an_urgent_sentence(Weights& weights) {
+  auto options = std::make_shared<SearchOptions>();
+  options->min_length = kShape.max_positions;
+  Stepper stepper(weights);
+  stepper.batch.add({0, {5, 6}, std::vector(20, 7), options, 21});
+  stepper.batch.add({1, {5, 6}, {}, options, 5, false, 1});
+  stepper.steps_to_a_result();
+  CHECK(stepper.results.size() == 1 && stepper.results[0].id == 1);
+}
+
 void engines_compute_only_with_a_permit(Weights& weights) {
   constexpr int kRequests = 16;
   const auto permits = std::make_shared<Permits>(2);
@@ -306,6 +347,8 @@ int main() {
   results_do_not_depend_on_the_schedule(weights, {});
   results_do_not_depend_on_the_schedule(weights, {5, 6, 7, 300, 999});
   several_positions_in_a_step_change_nothing(weights);
+  forced_tokens_and_right_guesses_save_steps(weights);
+  forced_tokens_do_not_slow_an_urgent_sentence(weights);
   engines_compute_only_with_a_permit(weights);
   bad_input_is_refused(weights);
   garbage_weights_do_not_crash(weights);
