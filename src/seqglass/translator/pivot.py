@@ -14,8 +14,7 @@ from seqglass.checkpoints.choice import needs_one_model
 from seqglass.passage import Doubted, Span
 from seqglass.translator.core import Translator
 from seqglass.translator.ladder import TranslateSegments
-from seqglass.translator.results import Sentence, Translation, Word
-from seqglass.translator.sentences import Range
+from seqglass.translator.results import Sentence, Translation, Word, moved
 from seqglass.translator.settings import Settings
 
 Leg = tuple[Translator, Settings]
@@ -152,8 +151,8 @@ def _traced(sentence: Sentence, origins: Sequence[Sentence], source: str) -> Sen
     doubts = tuple(kind for origin in origins for kind in origin.warnings)
     links = [  # from the English that this sentence translates, to its new source
         (
-            _moved(word.span, origin.span[0] - sentence.source_span[0]),
-            _moved(word.source_span, origin.source_span[0] - start),
+            moved(word.span, origin.span[0] - sentence.source_span[0]),
+            moved(word.source_span, origin.source_span[0] - start),
         )
         for origin in origins
         for word in origin.words
@@ -182,7 +181,3 @@ def _traced(sentence: Sentence, origins: Sequence[Sentence], source: str) -> Sen
         candidates=candidates,
         words=candidates[0].words,
     )
-
-
-def _moved(span: Range, by: int) -> Range:
-    return span[0] + by, span[1] + by

@@ -14,9 +14,9 @@ from seqglass.translator.results import (
     MemoryEntry,
     Origin,
     Sentence,
-    ShapedWord,
     Translation,
     Word,
+    moved,
 )
 from seqglass.translator.standins import Found, Masked
 from seqglass.translator.words import DraftWords
@@ -164,13 +164,12 @@ def merge(source: list[Span], parts: Iterable[Translated]) -> Translated:
     spans, whole = assemble(parts)
     confidence = min((one.confidence for one in whole.sentences), default=0.0)
     entries = tuple(
-        replace(entry, words=tuple(_moved(word, one.span[0]) for word in entry.words))
-        for one in whole.sentences
-        for entry in one.entries
+        _moved_entry(entry, one.span[0]) for one in whole.sentences for entry in one.entries
     )
     origin: Origin = "adapted" if entries else "model"
     return Translated(source, spans, whole.candidates, confidence, origin, entries)
 
 
-def _moved(word: ShapedWord, by: int) -> ShapedWord:
-    return replace(word, span=(word.span[0] + by, word.span[1] + by))
+def _moved_entry(entry: MemoryEntry, by: int) -> MemoryEntry:
+    words = (replace(word, span=moved(word.span, by)) for word in entry.words)
+    return replace(entry, words=tuple(words))

@@ -119,7 +119,9 @@ class Translation:
         for sentence, candidate in zip(self.sentences, chosen, strict=True):
             parts += self.text[done : sentence.span[0]], candidate.text
             size += len(parts[-2])
-            words += (_moved(word, size, sentence.source_span[0]) for word in candidate.words)
+            for word in candidate.words:
+                source = word.source_span and moved(word.source_span, sentence.source_span[0])
+                words.append(Word(word.text, moved(word.span, size), word.confidence, source))
             done, size = sentence.span[1], size + len(candidate.text)
         return Candidate(
             "".join(parts) + self.text[done:],
@@ -134,7 +136,5 @@ class Translation:
         return self.text
 
 
-def _moved(word: Word, by: int, source_by: int) -> Word:
-    (start, end), source = word.span, word.source_span
-    source = source and (source[0] + source_by, source[1] + source_by)
-    return Word(word.text, (start + by, end + by), word.confidence, source)
+def moved(span: tuple[int, int], by: int) -> tuple[int, int]:
+    return span[0] + by, span[1] + by
