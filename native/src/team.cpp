@@ -56,7 +56,7 @@ bool Team::run_part(Loop& loop, int worker) {
     const int left = static_cast<int>(range & UINT32_MAX) - begin;
     if (left == 0) return false;
     // Long parts first, which stream well; short ones last, so that all finish together.
-    const int fair = left / (helping_.load(std::memory_order_relaxed) + 2);
+    const int fair = left / (helping_.load(std::memory_order_relaxed) + 1);
     count = std::min(left, std::max(fair, loop.smallest_part.load(std::memory_order_relaxed)));
   } while (!loop.unclaimed.compare_exchange_weak(
       range, range + (static_cast<uint64_t>(count) << 32), std::memory_order_acquire));
