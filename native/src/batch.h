@@ -25,7 +25,7 @@ class Batch {
   void remove(int64_t id);
   void clear();
 
-  // Encodes the newcomers if there are any, and otherwise decodes one token. Returns what ended.
+  // Encodes the newcomers if there are any, and otherwise decodes one step. Returns what ended.
   std::vector<Result> advance();
 
  private:

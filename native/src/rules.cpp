@@ -110,16 +110,16 @@ bool ends_in_loop(std::span<const int> output, int next) {
   return false;
 }
 
-int guess_next(std::span<const int> source, std::span<const int> output) {
-  int guess = -1;
-  ptrdiff_t longest = 0;
+std::span<const int> guess_copied(std::span<const int> source, std::span<const int> output) {
+  std::span<const int> guess;
+  size_t longest = 0;
   for (size_t next = 1; next < source.size(); ++next) {
     const auto before = source.first(next);
-    const ptrdiff_t shared =
+    const size_t shared =
         std::mismatch(output.rbegin(), output.rend(), before.rbegin(), before.rend()).first -
         output.rbegin();
-    if (shared == longest) guess = -1;  // A token that the source has twice is seldom a copy.
-    if (shared > longest) guess = source[next];
+    if (shared == longest) guess = {};  // A token that the source has twice is seldom a copy.
+    if (shared > longest) guess = source.subspan(next, std::min(shared, source.size() - next));
     longest = std::max(longest, shared);
   }
   return guess;

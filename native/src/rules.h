@@ -19,9 +19,9 @@ void find_banned(const SearchOptions& options, std::span<const int> written, int
 // Whether `output` followed by `next` ends in a repetition loop.
 bool ends_in_loop(std::span<const int> output, int next);
 
-// A token that is likely to follow `output`, or -1: the next of a name, number or other span that
-// it seems to be copying from the source.
-int guess_next(std::span<const int> source, std::span<const int> output);
+// The tokens likely to follow `output`, if it seems to be copying a name, number or other span of
+// the source. A long copy tends to go on, so there are as many as have been copied so far.
+std::span<const int> guess_copied(std::span<const int> source, std::span<const int> output);
 
 // What a total log-probability is divided by to give a score.
 float length_penalty(const SearchOptions& options, int length);

@@ -41,8 +41,12 @@ Search::Search(Request request, const Shape& shape, const Vocabulary& vocabulary
 }
 
 int Search::rows() const {
-  const int forced = static_cast<int>(request_.forced.size()) - length_;
+  const int forced = static_cast<int>(forced_left().size());
   return std::max(options_.rows(), std::min(forced + 1, kMostForcedRows));
+}
+
+std::span<const int> Search::forced_left() const {
+  return std::span(request_.forced).subspan(std::min<size_t>(length_, request_.forced.size()));
 }
 
 // What must follow `length` tokens of output, or -1.
@@ -62,19 +66,20 @@ DecoderGroup Search::begin_step(int guesses, std::vector<DecoderRow>& rows,
   for (Open& open : open_) open.position = add_row(open.written, open.position);
 
   std::vector<int>& written = open_[0].written;
-  if (options_.rows() > 1 || options_.samples()) guesses = 0;
-  for (int length = length_; length + 1 < request_.length_limit; ++length) {
-    int token = -1;
-    if (length < std::ssize(request_.forced)) {
-      if (group.rows < kMostForcedRows) token = request_.forced[length];
-    } else if (guesses-- > 0) {
-      token = guess_next(request_.source, std::span(written).subspan(1));
+  // Returns whether all of the tokens got a row.
+  const auto run_ahead = [&](std::span<const int> tokens, int most) {
+    for (int token : tokens) {
+      if (most-- == 0 || token == shape_.end_id || std::ssize(written) == request_.length_limit)
+        return false;
+      written.push_back(token);
+      history_.hold(rows.back().position);
+      add_row(written, rows.back().position);
     }
-    if (token < 0 || token == shape_.end_id) break;
-    written.push_back(token);
-    history_.hold(rows.back().position);
-    add_row(written, rows.back().position);
-  }
+    return true;
+  };
+  const bool greedy = options_.beam == 1 && !options_.samples();
+  if (run_ahead(forced_left(), kMostForcedRows - 1) && greedy && guesses > 0)
+    run_ahead(guess_copied(request_.source, std::span(written).subspan(1)), guesses);
   written.resize(length_ + 1);
   return group;
 }
@@ -189,7 +194,7 @@ void Search::sample(std::span<const Prediction> predictions) {
 }
 
 std::optional<Stop> Search::stop_of(const Continuation& next) const {
-  const bool given = length_ < std::ssize(request_.forced);
+  const bool given = !forced_left().empty();
   if (next.token == shape_.end_id)
     return given || forced_token(length_) < 0 ? Stop::end : Stop::length;
   const auto output = std::span(open_[next.parent].written).subspan(1);

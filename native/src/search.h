@@ -58,6 +58,7 @@ class Search {
   };
 
   int open_rows() const { return static_cast<int>(open_.size()); }
+  std::span<const int> forced_left() const;
   int forced_token(int length) const;
   void ask(std::span<const int> written, Prediction& prediction) const;
   void write_token(std::span<const Prediction> predictions);

@@ -6,6 +6,7 @@
 #include <stdexcept>
 
 #include "kernels/select.h"
+#include "rules.h"
 #include "support.h"
 
 // While positive, the number of the next allocation that fails. All after it fail too.
@@ -225,12 +226,24 @@ struct Stepper {
   std::vector<Result> results;
 };
 
+void guesses_are_as_long_as_the_copy_so_far() {
+  const std::vector<int> source{9, 3, 4, 5, 6, 7, 9, 8};
+  const auto guess = [&](std::vector<int> output) {
+    const auto tokens = guess_copied(source, output);
+    return std::vector(tokens.begin(), tokens.end());
+  };
+  CHECK(guess({1, 3}) == std::vector({4}));
+  CHECK(guess({1, 3, 4}) == std::vector({5, 6}));
+  CHECK(guess({6, 7, 9}) == std::vector({8}));
+  CHECK(guess({}).empty() && guess({3, 1}).empty() && guess({1, 9}).empty());
+}
+
 void forced_tokens_and_right_guesses_save_steps(Weights& weights) {
   auto options = std::make_shared<SearchOptions>();
   options->min_length = kShape.max_positions;
   Stepper stepper(weights, {5});  // It can only write 5, which follows 5 in the source.
   stepper.batch.add({0, {5, 5}, {}, options, 9});
-  CHECK(stepper.steps_to_a_result() == 3);  // one token, then four twice
+  CHECK(stepper.steps_to_a_result() == 5);  // one token, then two at a time
   CHECK(stepper.results.at(0).hypotheses.at(0).tokens == std::vector(9, 5));
   stepper.batch.add({1, {5, 5}, std::vector(20, 7), options, 21});
   CHECK(stepper.steps_to_a_result() == 1);
@@ -347,6 +360,7 @@ int main() {
   results_do_not_depend_on_the_schedule(weights, {});
   results_do_not_depend_on_the_schedule(weights, {5, 6, 7, 300, 999});
   several_positions_in_a_step_change_nothing(weights);
+  guesses_are_as_long_as_the_copy_so_far();
   forced_tokens_and_right_guesses_save_steps(weights);
   forced_tokens_do_not_slow_an_urgent_sentence(weights);
   engines_compute_only_with_a_permit(weights);
