@@ -29,7 +29,7 @@ Network::Network(Operations& operations)
       width_(model_.shape.width()),
       inner_(model_.shape.attention_width()),
       bias_stride_(2 * model_.shape.max_positions - 1),
-      weights_(operations.context.team.size()) {}
+      scratch_(operations.context.team.size()) {}
 
 void Network::encode(std::span<Memory* const> memories) {
   first_rows_.assign(1, 0);
@@ -98,8 +98,8 @@ const float* Network::decode(std::span<const DecoderRow> rows,
 // Makes room for a pass whose queries see up to `longest` new keys.
 void Network::begin(int rows, int longest) {
   rows_ = rows;
-  for (auto& weights : weights_)
-    weights.reserve(static_cast<size_t>(heads_) * kQueryBlock * round_up(longest, kLanes));
+  const size_t per_key = std::max(heads_ * kQueryBlock, 2 * head_width_ + kEncoderQueries);
+  for (auto& scratch : scratch_) scratch.reserve(per_key * round_up(longest, kLanes));
   x_.reserve(rows * width_);
   projected_.reserve(rows * std::max<size_t>(3 * inner_, model_.shape.hidden_width()));
   float* attended = attended_.reserve(rows * inner_);
@@ -142,14 +142,14 @@ void Network::feed_forward(const Layer& layer) {
   if (!model_.shape.norm_first) operations_.normalize(x_.data(), rows_, layer.feed_forward_norm);
 }
 
-// Calls body(sentence, first head, heads, room for weights) for runs that cover every head.
+// Calls body(sentence, first head, heads, scratch) for runs that cover every head.
 template <typename Body>
 void Network::share_heads(size_t sentences, size_t cost, const Body& body) {
   const int count = static_cast<int>(sentences) * heads_;
   operations_.share(Operation::attention, count, cost, [&](int task, int end, int worker) {
     while (task < end) {
       const int head = task % heads_, run = std::min(heads_ - head, end - task);
-      body(task / heads_, head, run, weights_[worker].data());
+      body(task / heads_, head, run, scratch_[worker].data());
       task += run;
     }
   });
@@ -176,26 +176,22 @@ const float* Network::relative_bias(const Stack& stack, int head, int query) con
 
 void Network::attend_within_sources(std::span<Memory* const> memories) {
   const size_t typical = rows_ / memories.size(), cost = typical * typical * head_width_ / 16;
-  share_heads(memories.size(), cost, [&](int sentence, int first_head, int count, float* weights) {
+  share_heads(memories.size(), cost, [&](int sentence, int first_head, int count, float* scratch) {
     const size_t first = first_rows_[sentence], stride = 3 * inner_;
-    // Few heads at a time, so that a long source's stay in the cache for all the queries.
-    const int length = length_of(*memories[sentence]), most = std::max(256 / length, 1);
-    for (int head = first_head, end = first_head + count; head < end; head += most) {
-      // The memory is not filled until the encoder has finished, so its room can be borrowed.
-      const SourceHeads heads = heads_of(*memories[sentence], 0, head, std::min(most, end - head));
-      float* queries = projected_.data() + first * stride + head * head_width_;
-      kernels_.store_source(queries + inner_, queries + 2 * inner_, stride, heads);
-      for (int query = 0; query < length; query += kQueryBlock)
-        kernels_.attend_source(
-            {.heads = heads,
-             .queries = queries + query * stride,
-             .query_stride = stride,
-             .query_count = std::min(kQueryBlock, length - query),
-             .bias = relative_bias(model_.encoder, head, query),
-             .bias_stride = bias_stride_,
-             .weights = weights,
-             .out = attended_.data() + (first + query) * inner_ + head * head_width_,
-             .out_stride = inner_});
+    const int length = length_of(*memories[sentence]);
+    for (int head = first_head; head < first_head + count; ++head) {
+      const float* queries = projected_.data() + first * stride + head * head_width_;
+      kernels_.attend_encoder({.queries = queries,
+                               .keys = queries + inner_,
+                               .values = queries + 2 * inner_,
+                               .stride = stride,
+                               .head_width = head_width_,
+                               .length = length,
+                               .padded_length = round_up(length, kLanes),
+                               .bias = relative_bias(model_.encoder, head, 0),
+                               .scratch = scratch,
+                               .out = attended_.data() + first * inner_ + head * head_width_,
+                               .out_stride = inner_});
     }
   });
 }
@@ -250,8 +246,6 @@ void Network::attend_to_sources(std::span<const DecoderRow> rows,
                               .queries = projected_.data() + row * inner_ + head * head_width_,
                               .query_stride = inner_,
                               .query_count = queries,
-                              .bias = nullptr,
-                              .bias_stride = 0,
                               .weights = weights,
                               .out = attended_.data() + row * inner_ + head * head_width_,
                               .out_stride = inner_});

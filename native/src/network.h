@@ -68,7 +68,7 @@ class Network {
   Buffer<float> x_;                       // [rows][width]: the residual stream
   Buffer<float> projected_;               // [rows][the last matrix's outputs]
   Buffer<float> attended_;                // [rows][attention_width]
-  std::vector<Buffer<float>> weights_;    // of attention, for each worker
+  std::vector<Buffer<float>> scratch_;    // of attention, for each worker
   std::vector<int> first_rows_;           // of each sentence, or of each row's history
   std::vector<const bfloat16*> history_;  // each row's positions in order, row after row
 };

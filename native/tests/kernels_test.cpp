@@ -245,10 +245,26 @@ std::vector<double> attention(const float* query, const float* bias, int length,
   return out;
 }
 
+void encoder_attention_matches_the_equation(const Kernels& kernels, int length, int width) {
+  const int padded = round_up(length, kLanes);
+  const size_t stride = 3 * width;
+  const Floats x = noise(length * stride, 0.6f), bias = noise(2 * length);
+  Floats scratch((2 * width + kEncoderQueries) * padded, NAN), out(length * width);
+  kernels.attention.attend_encoder({&x[0], &x[width], &x[2 * width], stride, width, length, padded,
+                                    &bias[length], scratch.data(), out.data(), size_t(width)});
+  for (int query = 0; query < length; ++query) {
+    const auto exact = attention(
+        &x[query * stride], &bias[length - query], length, width,
+        [&](int t, int i) { return x[t * stride + width + i]; },
+        [&](int t, int i) { return x[t * stride + 2 * width + i]; });
+    for (int i = 0; i < width; ++i) CHECK(close(out[query * width + i], exact[i], 1e-4));
+  }
+}
+
 void source_attention_matches_the_equation(const Kernels& kernels, int length, int width) {
   constexpr int kHeads = 2;
   const int padded = round_up(length, kLanes);
-  const size_t inner = kHeads * width, bias_stride = length + kQueryBlock;
+  const size_t inner = kHeads * width;
   const size_t value_bytes = width * (4 + length), key_bytes = value_bytes + kLanes;
   const Buffer<std::byte> keys(kHeads * key_bytes), values(kHeads * value_bytes);
   const SourceHeads heads{keys.data(), values.data(), key_bytes, value_bytes,
@@ -263,18 +279,17 @@ void source_attention_matches_the_equation(const Kernels& kernels, int length, i
     return number;
   };
 
-  const Floats q = noise(kQueryBlock * inner, 0.3f), bias = noise(kHeads * bias_stride);
+  const Floats q = noise(kQueryBlock * inner, 0.3f), no_bias(length);
   Floats fewer;
   for (int queries = 1; queries <= kQueryBlock; ++queries) {
     Floats spent = q, weights(kHeads * queries * padded), out(queries * inner);
-    kernels.attention.attend_source({heads, spent.data(), inner, queries, &bias[kQueryBlock],
-                                     bias_stride, weights.data(), out.data(), inner});
+    kernels.attention.attend_source(
+        {heads, spent.data(), inner, queries, weights.data(), out.data(), inner});
     CHECK(std::equal(fewer.begin(), fewer.end(), out.begin()));  // to the last bit
     fewer = out;
     for (int h = 0, query = queries - 1; h < kHeads; ++h) {
       const auto exact = attention(
-          &q[query * inner + h * width], &bias[h * bias_stride + kQueryBlock - query], length,
-          width,
+          &q[query * inner + h * width], no_bias.data(), length, width,
           [&](int t, int i) {
             return stored(keys.data() + h * key_bytes, i, i * length + t,
                           k[t * inner + h * width + i]);
@@ -313,9 +328,10 @@ void history_attention_matches_the_equation(const Kernels& kernels, int length, 
   }
 }
 
-void both_attentions_match_the_equation(const Kernels& kernels) {
+void all_attentions_match_the_equation(const Kernels& kernels) {
   for (int length : {1, 15, 16, 70})
     for (int width : {16, 48, 64, 80}) {
+      encoder_attention_matches_the_equation(kernels, length, width);
       source_attention_matches_the_equation(kernels, length, width);
       history_attention_matches_the_equation(kernels, length, width);
     }
@@ -360,7 +376,7 @@ int main() {
     rows_of_a_table_give_the_same_dots(*kernels);
     sparse_rows_are_added(*kernels);
     norms_ignore_the_padding(*kernels);
-    both_attentions_match_the_equation(*kernels);
+    all_attentions_match_the_equation(*kernels);
     the_vocabulary_kernels_are_precise(*kernels);
     std::printf("kernels: %s ok\n", kernels->name);
   }

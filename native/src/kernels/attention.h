@@ -1,7 +1,8 @@
 // The attention kernels, written once over the vector layer, as generic.h explains.
 //
 // One head of a short sentence is a chain of operations that each wait for the last. So every stage
-// (scores, softmax, weighted sum) runs for all heads before the next, and the CPU overlaps them.
+// (scores, softmax, weighted sum) runs for many heads or queries at once, and the CPU overlaps
+// them.
 #pragma once
 
 #include "kernels/heads.h"
@@ -116,6 +117,40 @@ inline void add_bias(float* scores, const float* bias, int length) {
   for (; i < length; ++i) scores[i] += bias[i];
 }
 
+// The same as `mix` for any number of rows, where b is plain floats.
+template <int Rows = kQueryBlock>
+inline void mix_rows(int rows, const float* a, size_t a_stride, const float* b, int depth,
+                     int width, float* out, size_t out_stride) {
+  const auto row_of = [=](size_t k) { return b + k * width; };
+  for (; rows >= Rows; rows -= Rows, a += Rows * a_stride, out += Rows * out_stride)
+    mix<Rows, 1>(a, a_stride, row_of, depth, width, out, out_stride);
+  if constexpr (Rows > 1) mix_rows<Rows - 1>(rows, a, a_stride, b, depth, width, out, out_stride);
+}
+
+void attend_encoder(const EncoderAttention& given) {
+  const EncoderAttention a = given;
+  const int width = a.head_width, padded = a.padded_length;
+  float* keys = a.scratch;                   // [width][padded]
+  float* values = keys + width * padded;     // [length][width]
+  float* weights = values + width * padded;  // [queries][padded]
+  for (int i = 1; i <= width; ++i) store(keys + i * padded - kLanes, splat(0));
+  for (int t = 0; t < a.length; ++t)
+    for (int i = 0; i < width; i += kLanes) {
+      store(values + t * width + i, load(a.values + t * a.stride + i));
+      SEQGLASS_UNROLL
+      for (int j = 0; j < kLanes; ++j) keys[(i + j) * padded + t] = a.keys[t * a.stride + i + j];
+    }
+  for (int first = 0; first < a.length; first += kEncoderQueries) {
+    const int rows = a.length - first < kEncoderQueries ? a.length - first : kEncoderQueries;
+    mix_rows(rows, a.queries + first * a.stride, a.stride, keys, width, padded, weights, padded);
+    for (int row = 0; a.bias && row < rows; ++row)
+      add_bias(weights + row * padded, a.bias - (first + row), a.length);
+    softmax(weights, rows, a.length, padded);
+    mix_rows(rows, weights, padded, values, a.length, width, a.out + first * a.out_stride,
+             a.out_stride);
+  }
+}
+
 // The rows of a head's keys or values, for `mix`. The next heads follow, so it fetches ahead.
 inline auto rows_of(std::byte* head, int head_width, size_t row_bytes) {
   constexpr int kLookAhead = 6144;
@@ -143,9 +178,6 @@ void attend_source(const SourceAttention& a) {
     mix<Queries, kParts>(queries, a.query_stride, rows_of(keys, width, heads.length), width, padded,
                          a.weights + h * Queries * padded, padded);
   }
-  for (int row = 0; a.bias && row < heads.count * Queries; ++row)
-    add_bias(a.weights + row * padded, a.bias + row / Queries * a.bias_stride - row % Queries,
-             heads.length);
   softmax(a.weights, heads.count * Queries, heads.length, padded);
   for (int h = 0; h < heads.count; ++h) {
     std::byte* values = heads.values + h * heads.value_bytes;
@@ -194,7 +226,8 @@ void attend_history(const HistoryAttention& a) {
   }
 }
 
-constexpr AttentionKernels kAttentionKernels{store_source, attend_source<>, narrow, attend_history};
+constexpr AttentionKernels kAttentionKernels{attend_encoder, store_source, attend_source<>, narrow,
+                                             attend_history};
 
 }  // namespace
 }  // namespace seqglass

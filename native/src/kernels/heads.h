@@ -1,4 +1,4 @@
-// What the attention kernels read and write. Each call covers a run of adjacent heads.
+// What the attention kernels read and write.
 #pragma once
 
 #include <cstddef>
@@ -7,9 +7,21 @@
 
 namespace seqglass {
 
-constexpr int kQueryBlock = 4;
+constexpr int kQueryBlock = 4;  // queries that share one reading of the keys and values
+constexpr int kEncoderQueries = 4 * kQueryBlock;  // and that share one softmax in the encoder
 
-// A source sentence's keys and values in int8, which halves what each decoding step must read.
+// One head's attention from every token of a source sentence to every other.
+struct EncoderAttention {
+  const float *queries, *keys, *values;
+  size_t stride;  // from one token to the next
+  int head_width, length, padded_length;
+  const float* bias;  // null, or bias[key - query] for relative positions
+  float* scratch;     // room for [2 * head_width + kEncoderQueries][padded_length]
+  float* out;
+  size_t out_stride;
+};
+
+// Adjacent heads of a source's keys and values. In int8, each decoding step has less to read.
 // Each head's part opens with `head_width` floats: the scales of its features.
 struct SourceHeads {
   std::byte* keys;    // then int8 [head_width][length], and kLanes more for the last vector
@@ -24,9 +36,7 @@ struct SourceAttention {
   float* queries;  // overwritten
   size_t query_stride;
   int query_count;
-  const float* bias;   // null, or bias[key - query] for relative positions
-  size_t bias_stride;  // from one head to the next
-  float* weights;      // receives [heads][query_count][padded_length]
+  float* weights;  // receives [heads][query_count][padded_length]
   float* out;
   size_t out_stride;
 };
@@ -45,6 +55,7 @@ struct HistoryAttention {
 };
 
 struct AttentionKernels {
+  void (*attend_encoder)(const EncoderAttention&);
   // Rounds `keys` and `values`, whose tokens lie `stride` apart, into the heads.
   void (*store_source)(const float* keys, const float* values, size_t stride, const SourceHeads&);
   void (*attend_source)(const SourceAttention&);
