@@ -1,4 +1,4 @@
-// avx512.cpp compiled against SIMDe, which imitates each instruction with narrower ones.
+// An avx512.cpp compiled against SIMDe, which imitates each instruction with narrower ones.
 #include <immintrin.h>
 
 #include <algorithm>
@@ -43,4 +43,4 @@ float reduce(simde__m512 x, Operation combine) {
 #define _mm512_reduce_max_ps(x) reduce(x, std::ranges::max)
 
 #define kAvx512Kernels kEmulatedAvx512Kernels
-#include "kernels/avx512.cpp"
+#include SEQGLASS_EMULATED_SOURCE

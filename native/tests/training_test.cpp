@@ -9,6 +9,9 @@
 #include "training/operations.h"
 
 namespace seqglass::training {
+
+extern const Kernels kEmulatedAvx512Kernels;
+
 namespace {
 
 struct Owned {
@@ -119,8 +122,14 @@ void threads_share_nothing(const Kernels& kernels) {
 
 int main() {
   using namespace seqglass::training;
-  for (const auto* available : seqglass::available_kernels()) {
-    const Kernels& kernels = kernels_named(available->name);
+  std::vector<const Kernels*> all;
+  for (const auto* available : seqglass::available_kernels())
+    all.push_back(&kernels_named(available->name));
+#if defined(SEQGLASS_HAS_EMULATED_AVX512)
+  if (all.size() > 1) all.push_back(&kEmulatedAvx512Kernels);
+#endif
+  for (const Kernels* each : all) {
+    const Kernels& kernels = *each;
     for (int turn = 0; turn < 30; ++turn) {
       a_product_is_close(kernels, up_to(60), up_to(70), up_to(140));
       attention_keeps_to_its_keys(kernels, up_to(20), up_to(70), turn % 2);

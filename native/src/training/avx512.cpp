@@ -12,7 +12,7 @@ inline Vec as_floats(Words x) { return {_mm512_cvtepi32_ps(x)}; }
 
 // GCC copies the sum at every use of the intrinsic.
 inline Words multiply_add(Words a, Words b, Words sum) {
-#if defined(__GNUC__)
+#if defined(__GNUC__) && defined(__AVX512VNNI__)
   asm("vpdpwssd %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
 #else
   sum = _mm512_dpwssd_epi32(sum, a, b);
