@@ -256,6 +256,8 @@ def test_auto_takes_the_kernels_where_they_pay(monkeypatch, kernel, threads, amx
     monkeypatch.setattr(torch.cpu, "_is_amx_tile_supported", lambda: amx)
     with using_threads(threads):
         assert (hardware.choose_precision("auto", CPU) == "int16") == pays
+        fine_tuning = hardware.choose_precision("auto", CPU, pretrained=True)
+        assert (fine_tuning == "int16") == (pays and threads <= 8)
 
 
 def test_without_the_compiled_part_training_runs_on_pytorch(monkeypatch, tmp_path):
@@ -269,7 +271,7 @@ def test_without_the_compiled_part_training_runs_on_pytorch(monkeypatch, tmp_pat
 def test_a_run_that_chose_the_kernels_resumes_without_them(monkeypatch, tmp_path, capsys):
     files, out = write_aligned(tmp_path, sentence_pairs()), tmp_path / "m"
     with monkeypatch.context() as patch:
-        patch.setattr(hardware, "_kernels_pay", lambda: True)
+        patch.setattr(hardware, "_kernels_pay", lambda lanes: True)
         interrupt(patch, 2, lambda: train_small(files, out, {"precision": "auto"}, threads=1))
     assert "int16 on cpu" in capsys.readouterr().err
     monkeypatch.setitem(sys.modules, "seqglass.training.native._kernels", None)

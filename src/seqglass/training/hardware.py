@@ -3,7 +3,6 @@
 import os
 import time
 from collections.abc import Callable
-from importlib.util import find_spec
 
 import torch
 
@@ -13,7 +12,7 @@ from seqglass.engines.torch.cuda import avoid_cudnn_attention, has_bfloat16
 from seqglass.errors import SeqglassError
 from seqglass.model import build_model
 from seqglass.training.native.kernels import Kernels
-from seqglass.training.presets import Speed
+from seqglass.training.presets import FINE_TUNING_TOKENS, Speed
 
 LANE_TOKENS = 256  # Fewer would leave a lane waiting for Python more than it computes.
 MOST_LANES = 8
@@ -51,20 +50,23 @@ def choose_precision(name: str, device: torch.device, pretrained: bool = False) 
     if device.type == "cuda":
         # A model that was not trained in float16 may have outgrown its range, as T5 has.
         return "bfloat16" if has_bfloat16(device) else "float32" if pretrained else "float16"
-    if _kernels_pay():
+    # Fine-tuning's batches are small, and fill few lanes.
+    if _kernels_pay(lanes=FINE_TUNING_TOKENS // LANE_TOKENS if pretrained else MOST_LANES):
         return "int16"
     # Without instructions for it, bfloat16 is several times slower than float32.
     return "bfloat16" if torch.cpu._is_avx512_bf16_supported() else "float32"
 
 
-def _kernels_pay() -> bool:
+def _kernels_pay(lanes: int) -> bool:
     """Whether the native kernels are built, and are the fastest way to train on this CPU."""
-    if not find_spec("seqglass.training.native._kernels"):
+    try:
+        name = Kernels().name
+    except SeqglassError:
         return False
     if torch.cpu._is_amx_tile_supported():  # Its bfloat16 tiles have many times a vector's rate.
         return False
     # A kernel uses one core, about twice as well as PyTorch, which can use them all.
-    return Kernels().name in ("avx2", "avx512") and torch.get_num_threads() <= 2 * MOST_LANES
+    return name in ("avx2", "avx512") and torch.get_num_threads() <= 2 * lanes
 
 
 def measure_speed(device: torch.device, precision: str, processes: int = 1) -> Speed:

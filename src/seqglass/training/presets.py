@@ -15,6 +15,7 @@ from seqglass.training.recipe import Budget, Recipe
 CHARACTERS_PER_TOKEN = 4.5  # Close enough to plan with, before there is a vocabulary.
 OPEN_ENDED_EPOCHS = 30  # What a run with no budget is planned for.
 OPEN_ENDED_SECONDS = 12 * 3600
+FINE_TUNING_TOKENS = 1024  # in a step
 MOST_LAYERS, MOST_PARAMETERS = 512, 4_000_000_000  # Each process holds the whole model.
 
 _FIXED_BY_VOCABULARY = {"pad_id", "start_id", "end_id"}
@@ -113,7 +114,7 @@ def plan_fine_tuning(
     rate = 1e-3 * min(1.0, (256 / config.d_model) ** 2) * (4 if settings.get("lora") else 1)
     if config.positions == "relative":  # T5's weights are several times the usual size.
         rate *= 4
-    recipe = _fitted_recipe(learning_rate=rate, batch_tokens=1024, warmup=20)
+    recipe = _fitted_recipe(learning_rate=rate, batch_tokens=FINE_TUNING_TOKENS, warmup=20)
     epochs = resources.tokens_within_budget(config, recipe.batch_tokens) / resources.tokens
     config = replace(config, dropout=min(0.1, _dropout(epochs)))
     return _override(Plan(config, recipe, search), settings)
