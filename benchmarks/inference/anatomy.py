@@ -1,6 +1,6 @@
 """The native engine alone, on t5-small: where its time goes and how it scales.
 
-python benchmarks/inference/anatomy.py MULTI30K_FOLDER
+python benchmarks/inference/anatomy.py DATA
 """
 
 import argparse
@@ -10,8 +10,8 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
-import sacrebleu
-import workloads
+import contestants
+import models
 
 from seqglass.checkpoints import choose_task, open_checkpoint
 from seqglass.engines import open_engine
@@ -29,7 +29,7 @@ def own_peak():
 
 
 def time_split(lines):
-    checkpoint = open_checkpoint(workloads.T5)
+    checkpoint = open_checkpoint(models.T5_SMALL)
     task = choose_task(checkpoint, target="de")
     sources = [checkpoint.tokenizer.encode_source(task.prefix + line) for line in lines]
     for beam in (1, 4):
@@ -47,41 +47,32 @@ def time_split(lines):
         )
 
 
-def threads(job, lines):
+def threads(ours, job, lines):
     for name, variant, some in (
-        ("Throughput", job, lines[:400]),
+        ("Throughput", job, lines[:200]),
         ("One at a time", replace(job, singly=True), lines[:40]),
     ):
-        one, two = (replace(variant, threads=n).run("seqglass", some)["seconds"] for n in (1, 2))
+        one, two = (ours.run(replace(variant, threads=n), some)["seconds"] for n in (1, 2))
         print(f"{name}: 2 threads are {one / two:.2f} times as fast as 1")
 
 
-def growth(job, lines):
-    small, large = (job.run("seqglass", lines[:300] * times) for times in (1, 10))
+def growth(ours, job, lines):
+    small, large = (ours.run(job, lines[:200] * times) for times in (1, 10))
     print(
         f"Ten times the input: {large['seconds'] / small['seconds']:.1f} times the time, "
         f"{small['megabytes']:.0f} MB to {large['megabytes']:.0f} MB"
     )
 
 
-def shortlist(job, lines, references, text):
-    for beam in (1, 4):
-        for name, settings in (("full vocabulary", {}), ("shortlist", {"shortlist": str(text)})):
-            result = replace(job, beam=beam).run("seqglass", lines, settings)
-            bleu = sacrebleu.corpus_bleu(result["outputs"], [references]).score
-            rate = len(lines) / result["seconds"]
-            print(f"Beam {beam}, {name}: {rate:.0f} texts/s, BLEU {bleu:.2f}")
-
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.split("\n")[0])
-    parser.add_argument("data", type=Path, help="the folder of Multi30k's .gz files")
-    data = parser.parse_args().data
-    english, german = (
-        workloads.lines_of(data, f"test_2016_flickr.{code}") for code in ("en", "de")
-    )
-    t5 = workloads.Job(workloads.T5, converted="", tokenizer="", target="de")
-    time_split(english[:500])
-    threads(t5, english)
-    growth(t5, english)
-    shortlist(t5, english, german, data / "train.de.gz")
+    parser.add_argument("data", type=Path, help="the folder that holds wmt/")
+    parser.add_argument("--work", type=Path, default=Path("build/benchmarks"))
+    arguments = parser.parse_args()
+    arguments.work.mkdir(parents=True, exist_ok=True)
+    t5 = models.job_for(models.T5_SMALL, arguments.work, "de")
+    english, _ = models.news(arguments.data, models.TEST, t5, 300)
+    time_split(english)
+    ours = contestants.Contestant(contestants.ours)
+    threads(ours, t5, english)
+    growth(ours, t5, english)

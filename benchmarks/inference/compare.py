@@ -1,204 +1,196 @@
-"""The native engine beside CTranslate2 int8 at its best, and Transformers, in one run.
+"""seqglass beside its peers at their best settings, on newstest2014, in one interleaved run.
 
-    python benchmarks/inference/compare.py MULTI30K_FOLDER --tiny MODEL_FOLDER
+    python benchmarks/inference/compare.py DATA [--trained MODEL] [--before SOURCE]
 
-CTranslate2's settings are searched on the validation set and remembered in the work folder. The
-engines then take turns on test 2016, and each row gives the median of the rounds' ratios.
+Each peer's copy of a model, and its settings as searched on newstest2013, stay in the work folder.
+Progress goes to stderr, and Markdown tables to stdout.
 """
 
 import argparse
 import compileall
-import json
-import subprocess
 import sys
-import time
-import zlib
-from dataclasses import replace
-from importlib.metadata import version
+from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
-from statistics import median
+from tempfile import TemporaryDirectory
 
+import contestants
+import models
 import sacrebleu
-import workloads
+from contestants import PEERS, Contestant
+from models import MARIAN, NLLB, T5_BASE, T5_SMALL
+from tables import Outcome, print_tables
 
 import seqglass
+from seqglass.config import ModelConfig
 from seqglass.engines.native import _core
 
-CPU = "".join(Path("/proc/cpuinfo").read_text().splitlines()[:5])
-PARTS = ["t5", "single", "marian", "tiny", "bart", "start", "transformers", "bleu"]
+FAR_BEHIND = 1.3  # A peer this many times slower than the fastest peer runs no further rounds.
 
 
-class Comparison:
-    def __init__(self, arguments):
-        self.work, self.rounds, self.tiny_folder = arguments.work, arguments.rounds, arguments.tiny
-        self.work.mkdir(parents=True, exist_ok=True)
-        self.validation = workloads.lines_of(arguments.data, "val.en")
-        self.test = workloads.lines_of(arguments.data, "test_2016_flickr.en")
-        self.references = workloads.lines_of(arguments.data, "test_2016_flickr.de")
-        self.device = arguments.device
-        self.beams = [(beam, "greedy" if beam == 1 else f"beam {beam}") for beam in arguments.beams]
-        self.t5_job = replace(workloads.t5_small(self.work), device=self.device)
-
-    def best_settings(self, name, job, lines, batches):
-        """One setting at a time, each keeping the best of those before."""
-        circumstances = f"{CPU}{version('ctranslate2')}{job}".encode()
-        record = self.work / f"{name}, {zlib.crc32(circumstances):08x}.json"
-        if record.exists():
-            return json.loads(record.read_text())
-        environments = [{}]
-        # Packing needs MKL, which it uses only on Intel. Forced on AMD, it is several times slower.
-        if "GenuineIntel" in CPU:
-            environments += [{"CT2_USE_EXPERIMENTAL_PACKED_GEMM": "1"}]
-        if "avx512" in _core.kernels():
-            environments += [one | {"CT2_FORCE_CPU_ISA": "AVX512"} for one in environments]
-        workers = [1] if len(batches) == 1 else [job.threads, 1]
-        choices = {"environment": environments, "workers": workers, "batch": batches}
-        if job.singly:  # With one sentence in hand, a second worker is one thread fewer.
-            choices["workers"] = [1, job.threads]
-        best = {key: values[0] for key, values in choices.items()}
-        fastest = job.run("ctranslate2", lines, best)["seconds"]
-        for key, values in choices.items():
-            for value in self.trials(key, values[1:], best):
-                seconds = job.run("ctranslate2", lines, best | {key: value})["seconds"]
-                print(
-                    f"  {name}, {key}={value}: {seconds:.2f} s, best {fastest:.2f}", file=sys.stderr
-                )
-                if seconds < fastest:  # One disturbed run must not cost the best its place.
-                    fastest = min(fastest, job.run("ctranslate2", lines, best)["seconds"])
-                if seconds < fastest:
-                    best[key], fastest = value, seconds
-        record.write_text(json.dumps(best))
-        return best
-
-    @staticmethod
-    def trials(key, values, best):
-        """The given values, and then a further batch size if the best is at either edge."""
-        tried = [best[key], *values]
-        yield from values
-        if key == "batch" and values:
-            if best[key] == max(tried):
-                yield best[key] * 2
-            elif best[key] == min(tried):
-                yield best[key] // 2
-
-    def race(self, name, job, lines, tuning_lines, batches=(1,)):
-        job = replace(job, device=self.device)
-        settings = self.best_settings(name, job, tuning_lines, list(batches))
-        job.run("seqglass", ["A dog runs."])  # packs the weights, if they are not yet
-        turns = [("seqglass", {}), ("ctranslate2", settings)]
-        rounds = []
-        for order in ([1, -1] * self.rounds)[: self.rounds]:  # Each goes first in turn.
-            rounds.append([job.run(engine, lines, own) for engine, own in turns[::order]][::order])
-        written = [sum(map(len, one["outputs"])) for one in rounds[0]]
-        print(f"  {name}: characters written, {written}", file=sys.stderr)
-        rates = [[len(lines) / one["seconds"] for one in pair] for pair in rounds]
-        row(name, rates, "{:.4g} texts/s", settings)
-        return [[one["megabytes"] for one in pair] for pair in rounds]
-
-    def throughput(self, name, job, tuning_count, batches, count=None):
-        for beam, label in self.beams:
-            tuning = self.validation[: tuning_count // min(beam, 2)]
-            sizes = [size // min(beam, 2) for size in batches]
-            memory = self.race(
-                f"{name}, {label}", replace(job, beam=beam), self.test[:count], tuning, sizes
-            )
-            row(f"{name}, {label}, peak memory", memory, "{:.0f} MB")
-
-    def t5(self):
-        self.throughput("t5-small", self.t5_job, 384, [32, 16, 64])
-
-    def single(self):
-        for beam, label in self.beams:
-            job = replace(self.t5_job, beam=beam, singly=True)
-            self.race(
-                f"t5-small, one at a time, {label}", job, self.test[:50], self.validation[:20]
-            )
-
-    def marian(self):
-        self.throughput("Marian shape", workloads.marian_shape(self.work), 256, [32, 16, 64], 512)
-
-    def tiny(self):
-        self.throughput("tiny", self.tiny_job(), 1000, [64, 16, 32, 128])
-
-    def tiny_job(self):
-        return replace(workloads.our_model(self.tiny_folder, self.work), device=self.device)
-
-    def bart(self):
-        test, tuning = ([workloads.article(lines)] for lines in (self.test, self.validation))
-        self.race("bart-large-cnn, 500 tokens, beam 4", workloads.bart(self.work), test, tuning)
-
-    def start(self):
-        """Our whole command line against the few lines that call CTranslate2."""
-        compileall.compile_dir(Path(seqglass.__file__).parent, quiet=1)  # as installing does
-        sentence = self.test[0]
-        command = [sys.executable, "-m", "seqglass", "translate", workloads.T5, "--target", "de"]
-        command += ["--device", self.device]
-        job = replace(self.t5_job, beam=4, warm_up="")
-        starts = [
-            lambda: subprocess.run([*command, sentence], check=True, capture_output=True),
-            lambda: job.run("ctranslate2", [sentence], {"workers": 1, "batch": 1}),
-        ]
-        rounds = [[seconds_of(start) for start in starts] for _ in range(3 * self.rounds)]
-        row("t5-small, process start to first translation", rounds, "{:.2f} s")
-
-    def transformers(self):
-        lines = self.test[:64]
-        ours = self.t5_job.run("seqglass", lines)
-        theirs = self.t5_job.run("transformers", lines, {"batch": 32})
-        rates = [[len(lines) / one["seconds"] for one in (ours, theirs)]]
-        row("t5-small, greedy, 64 lines, against Transformers", rates, "{:.4g} texts/s")
-
-    def bleu(self):
-        """Each engine against its own float32, so that both of a pair search alike."""
-        unrounded = workloads.converted_by_peer(workloads.T5, self.work, "float32")
-        jobs = {"t5-small": replace(self.t5_job, converted=unrounded), "tiny": self.tiny_job()}
-        for name, job in jobs.items():
-            for beam, label in self.beams:
-                cells = [
-                    self.bleu_loss(replace(job, beam=beam), engine, settings)
-                    for engine, settings in (
-                        ("seqglass", {}),
-                        ("ctranslate2", {"workers": 2, "batch": 32}),
-                    )
-                ]
-                print(f"| {name}, {label}, BLEU | {cells[0]} | {cells[1]} | | |", flush=True)
-
-    def bleu_loss(self, job, engine, settings):
-        exact, rounded = (
-            sacrebleu.corpus_bleu(
-                job.run(engine, self.test, settings | precision)["outputs"],
-                [self.references],
-            ).score
-            for precision in ({"precision": "float32"}, {})
-        )
-        return f"{rounded:.2f}, float32 {exact:.2f} ({rounded - exact:+.2f})"
+@dataclass(frozen=True)
+class Row:
+    title: str
+    model: str | ModelConfig | None  # A shape gets random weights; None is --trained.
+    lines: int
+    tuning: int | str  # the lines to search settings on, or the row whose settings it takes
+    options: dict = field(default_factory=dict)
+    clock: str = "seconds"
 
 
-def seconds_of(action):
-    start = time.perf_counter()
-    action()
-    return time.perf_counter() - start
+ONE, BEAM, FIXED = {"singly": True}, {"beam": 4}, {"fixed_length": 32}
+ROWS = {
+    "greedy": Row("t5-small, greedy", T5_SMALL, 384, 128),
+    "beam": Row("t5-small, beam 4", T5_SMALL, 128, 32, BEAM),
+    "single": Row("t5-small, one sentence", T5_SMALL, 32, 6, ONE),
+    "base": Row("t5-base, beam 4", T5_BASE, 32, "beam", BEAM),
+    "trained": Row("A model trained here, greedy", None, 1500, 512),
+    "marian": Row("Marian shape, greedy", MARIAN, 256, 128, FIXED),
+    "nllb": Row("NLLB-600M shape, greedy", NLLB, 32, "marian", FIXED),
+    "start": Row("t5-small, warm start", T5_SMALL, 1, "single", ONE, "process_seconds"),
+    "packing": Row("t5-small, first start", T5_SMALL, 1, "single", ONE, "process_seconds"),
+}
 
 
-def row(name, rounds, form, settings=""):
-    ours, theirs = (form.format(median(side)) for side in zip(*rounds, strict=True))
-    ratios = [pair[0] / pair[1] for pair in rounds]
-    ratio = f"{median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
-    print(f"| {name} | {ours} | {theirs} | {ratio} | {settings} |", flush=True)
+def job_of(name, arguments):
+    row = ROWS[name]
+    model, target = row.model or arguments.trained, None
+    if isinstance(model, ModelConfig):
+        model = models.random_model(model, arguments.work / f"{name}-shape")
+    elif row.model:
+        target = "de"
+    return models.job_for(model, arguments.work, target, **row.options)
+
+
+def warm_up_lines(job, data):
+    return models.news(data, models.TUNING, job, 2)[0]
+
+
+def settings_of(engine, name, arguments):
+    row, job = ROWS[name], job_of(name, arguments)
+    if isinstance(row.tuning, str):
+        settings = settings_of(engine, row.tuning, arguments)
+        share = max(1, row.lines // settings["workers"])  # so that no worker is left idle
+        return settings | {"batch": min(settings["batch"], share)}
+    lines, _ = models.news(arguments.data, models.TUNING, job, row.tuning)
+    folder = contestants.converted(engine, job, arguments.work)
+    return contestants.best_settings(engine, job, folder, lines, warm_up_lines(job, arguments.data))
+
+
+def peers_for(name, job, arguments, failures):
+    """The peers that can do the job, converted and tuned."""
+    entrants = {}
+    for peer in arguments.peers:
+        engine = PEERS[peer]
+        if peer == "llama.cpp" and not job.singly:
+            continue
+        try:
+            folder = contestants.converted(engine, job, arguments.work)
+            entrants[peer] = Contestant(engine, folder, settings_of(engine, name, arguments))
+        except ImportError as error:
+            failures[peer] = f"is not installed: {error}"
+        except RuntimeError as error:
+            failures[peer] = f"did not run: {error}"
+    return entrants
+
+
+def our_side(job, cache, before):
+    entrants = {"seqglass": contestants.seqglass(cache / "now")}
+    if before and not job.fixed_length:
+        entrants["seqglass before"] = contestants.seqglass(cache / "before", before)
+    return entrants
+
+
+def race(entrants, run, rounds, failures):
+    """Each entrant's result in each round. The order turns round, so that a drift cancels."""
+    results, names = {}, list(entrants)
+    for _ in range(rounds):
+        for name in names:
+            try:
+                result = run(entrants[name])
+            except RuntimeError as error:
+                if name == "seqglass":
+                    raise
+                failures[name] = f"did not run: {error}"
+            else:
+                results.setdefault(name, []).append(result)
+                print(f"  {name}: {result['time']:.2f} s", file=sys.stderr)
+        best = {name: min(one["time"] for one in results[name]) for name in results.keys() & PEERS}
+        far = {name for name in best if best[name] > FAR_BEHIND * min(best.values())}
+        names = [name for name in reversed(names) if name not in far | failures.keys()]
+    return results
+
+
+def compare(name, arguments):
+    row, job, failures = ROWS[name], job_of(name, arguments), {}
+    lines, references = models.news(arguments.data, models.TEST, job, row.lines)
+    warm_up = warm_up_lines(job, arguments.data) if row.clock == "seconds" else []
+    print(row.title, file=sys.stderr)
+
+    def run(entrant):
+        result = entrant.run(job, lines, warm_up)
+        return result | {"time": result[row.clock]}
+
+    if name == "packing":
+        with TemporaryDirectory(dir=arguments.work) as empty:
+            entrants = our_side(job, Path(empty), arguments.before)
+            results = race(entrants, run, min(arguments.rounds, 1), failures)
+    else:
+        entrants = our_side(job, arguments.work / "packed", arguments.before)
+        race(entrants, load_only(job), 1, failures)
+        entrants |= peers_for(name, job, arguments, failures)
+        results = race(entrants, run, arguments.rounds, failures)
+
+    def speed(seconds):
+        if row.clock == "process_seconds":
+            return f"{seconds:.2f} s"
+        rate = len(lines) / seconds
+        return f"{1000 / rate:.1f} ms" if job.singly else f"{rate:,.{1 if rate < 100 else 0}f}/s"
+
+    bleu = {
+        entrant: sacrebleu.corpus_bleu(rounds[0]["outputs"], [references]).score
+        for entrant, rounds in results.items()
+        if len(lines) > 1 and not job.fixed_length
+    }
+    settings = {peer: entrants[peer].settings for peer in entrants.keys() & PEERS}
+    return Outcome(row.title, results, speed, bleu, settings, failures)
+
+
+def load_only(job):
+    """A run that packs the weights, if this build has not yet, and translates nothing."""
+    return lambda entrant: {"time": entrant.run(job, [])["process_seconds"]}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.split("\n")[0])
+    parser.add_argument("data", type=Path, help="the folder that holds wmt/")
+    parser.add_argument("--trained", default="pocket", help="a model from `seqglass train`")
+    parser.add_argument("--before", type=Path, help="the src/ of an older seqglass, built")
+    parser.add_argument("--work", type=Path, default=Path("build/benchmarks"))
+    parser.add_argument("--rounds", type=int, default=3, help="0 only converts, searches and packs")
+    parser.add_argument("--only", nargs="+", choices=ROWS, default=list(ROWS))
+    parser.add_argument("--peers", nargs="*", choices=PEERS, default=list(PEERS))
+    arguments = parser.parse_args()
+    if arguments.before and not (arguments.before / "seqglass").is_dir():
+        parser.error(f"{arguments.before} holds no seqglass package.")
+    if not (arguments.data / "wmt").is_dir():
+        parser.error(f"{arguments.data} holds no wmt folder.")
+    arguments.work = arguments.work.resolve()
+    arguments.work.mkdir(parents=True, exist_ok=True)
+    for source in filter(None, (Path(seqglass.__file__).parent, arguments.before)):
+        compileall.compile_dir(source, quiet=1)  # as installing does
+
+    print(f"{contestants.CPU}, kernel {_core.kernels()[0]}")
+    for peer in arguments.peers:
+        with suppress(ImportError):
+            print(peer, PEERS[peer].version())
+    outcomes = []
+    try:
+        for name in arguments.only:
+            outcomes.append(compare(name, arguments))
+    finally:  # An interrupted run still gives the rows that it finished.
+        print_tables(outcomes)
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__.split("\n")[0])
-    parser.add_argument("data", type=Path, help="the folder of Multi30k's .gz files")
-    parser.add_argument("--tiny", type=Path, required=True, help="a model trained on Multi30k")
-    parser.add_argument("--work", type=Path, default=Path("build/benchmarks"))
-    parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
-    parser.add_argument("--beams", type=int, nargs="+", default=[1, 4])
-    parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
-    arguments = parser.parse_args()
-    comparison = Comparison(arguments)
-    print(f"Kernel: {_core.kernels()[0]}\n")
-    print("| Work | seqglass | Peer | Ratio (range) | Peer's settings |\n|---|---|---|---|---|")
-    for part in arguments.only:
-        getattr(comparison, part)()
+    main()
