@@ -1,9 +1,9 @@
 """seqglass beside its peers at their best settings, on newstest2014, in one interleaved run.
 
-    python benchmarks/inference/compare.py DATA [--trained MODEL] [--before SOURCE]
+    python benchmarks/inference/compare.py DATA [--trained MODEL --language fr] [--before SOURCE]
 
 Each peer's copy of a model, and its settings as searched on newstest2013, stay in the work folder.
-Progress goes to stderr, and Markdown tables to stdout.
+Progress goes to stderr, and the results of docs/performance.md to stdout.
 """
 
 import argparse
@@ -25,7 +25,7 @@ import seqglass
 from seqglass.config import ModelConfig
 from seqglass.engines.native import _core
 
-FAR_BEHIND = 1.3  # A peer this many times slower than the fastest peer runs no further rounds.
+FAR_BEHIND = 1.2  # A peer this many times slower than the fastest peer runs no further rounds.
 
 
 @dataclass(frozen=True)
@@ -43,36 +43,36 @@ ROWS = {
     "greedy": Row("t5-small, greedy", T5_SMALL, 384, 128),
     "beam": Row("t5-small, beam 4", T5_SMALL, 128, 32, BEAM),
     "single": Row("t5-small, one sentence", T5_SMALL, 32, 6, ONE),
-    "base": Row("t5-base, beam 4", T5_BASE, 32, "beam", BEAM),
-    "trained": Row("A model trained here, greedy", None, 1500, 512),
-    "marian": Row("Marian shape, greedy", MARIAN, 256, 128, FIXED),
-    "nllb": Row("NLLB-600M shape, greedy", NLLB, 32, "marian", FIXED),
+    "base": Row("t5-base, beam 4", T5_BASE, 40, "beam", BEAM),
+    "trained": Row("A model trained here, greedy", None, 3000, 512),
+    "marian": Row("Marian shape, greedy", MARIAN, 256, "greedy", FIXED),
+    "nllb": Row("NLLB-600M shape, greedy", NLLB, 32, "greedy", FIXED),
     "start": Row("t5-small, warm start", T5_SMALL, 1, "single", ONE, "process_seconds"),
     "packing": Row("t5-small, first start", T5_SMALL, 1, "single", ONE, "process_seconds"),
 }
 
 
 def job_of(name, arguments):
-    row = ROWS[name]
-    model, target = row.model or arguments.trained, None
-    if isinstance(model, ModelConfig):
-        model = models.random_model(model, arguments.work / f"{name}-shape")
-    elif row.model:
-        target = "de"
-    return models.job_for(model, arguments.work, target, **row.options)
+    row, work = ROWS[name], arguments.work
+    if row.model is None:
+        return models.job_for(arguments.trained, work, arguments.language, **row.options)
+    if isinstance(row.model, ModelConfig):
+        return models.job_for(models.random_model(row.model, work / name), work, **row.options)
+    return models.job_for(row.model, work, **row.options)
 
 
 def warm_up_lines(job, data):
-    return models.news(data, models.TUNING, job, 2)[0]
+    return models.news(data, models.TUNING, job.language, 2)[0]
 
 
 def settings_of(engine, name, arguments):
     row, job = ROWS[name], job_of(name, arguments)
+    count = row.lines * arguments.scale
     if isinstance(row.tuning, str):
         settings = settings_of(engine, row.tuning, arguments)
-        share = max(1, row.lines // settings["workers"])  # so that no worker is left idle
+        share = max(1, count // settings["workers"] ** 2)  # so that the workers end together
         return settings | {"batch": min(settings["batch"], share)}
-    lines, _ = models.news(arguments.data, models.TUNING, job, row.tuning)
+    lines = models.tuning_lines(arguments.data, job.language, row.tuning * arguments.scale, count)
     folder = contestants.converted(engine, job, arguments.work)
     return contestants.best_settings(engine, job, folder, lines, warm_up_lines(job, arguments.data))
 
@@ -83,22 +83,21 @@ def peers_for(name, job, arguments, failures):
     for peer in arguments.peers:
         engine = PEERS[peer]
         if peer == "llama.cpp" and not job.singly:
+            failures[peer] = "has a driver here only for single sentences"
             continue
         try:
             folder = contestants.converted(engine, job, arguments.work)
             entrants[peer] = Contestant(engine, folder, settings_of(engine, name, arguments))
         except ImportError as error:
-            failures[peer] = f"is not installed: {error}"
+            failures[peer] = f"is not installed ({error})"
         except RuntimeError as error:
-            failures[peer] = f"did not run: {error}"
+            failures[peer] = f"did not run ({error})"
     return entrants
 
 
-def our_side(job, cache, before):
-    entrants = {"seqglass": contestants.seqglass(cache / "now")}
-    if before and not job.fixed_length:
-        entrants["seqglass before"] = contestants.seqglass(cache / "before", before)
-    return entrants
+def our_side(cache, before):
+    older = {"seqglass before": contestants.seqglass(cache / "before", before)} if before else {}
+    return {"seqglass": contestants.seqglass(cache / "now")} | older
 
 
 def race(entrants, run, rounds, failures):
@@ -111,10 +110,11 @@ def race(entrants, run, rounds, failures):
             except RuntimeError as error:
                 if name == "seqglass":
                     raise
-                failures[name] = f"did not run: {error}"
+                failures[name] = f"did not run ({error})"
             else:
                 results.setdefault(name, []).append(result)
-                print(f"  {name}: {result['time']:.2f} s", file=sys.stderr)
+                written = sum(map(len, result["outputs"]))
+                print(f"  {name}: {result['time']:.2f} s, {written} characters", file=sys.stderr)
         best = {name: min(one["time"] for one in results[name]) for name in results.keys() & PEERS}
         far = {name for name in best if best[name] > FAR_BEHIND * min(best.values())}
         names = [name for name in reversed(names) if name not in far | failures.keys()]
@@ -123,8 +123,10 @@ def race(entrants, run, rounds, failures):
 
 def compare(name, arguments):
     row, job, failures = ROWS[name], job_of(name, arguments), {}
-    lines, references = models.news(arguments.data, models.TEST, job, row.lines)
-    warm_up = warm_up_lines(job, arguments.data) if row.clock == "seconds" else []
+    starting = row.clock == "process_seconds"
+    count = row.lines if starting else row.lines * arguments.scale
+    lines, references = models.news(arguments.data, models.TEST, job.language, count)
+    warm_up = [] if starting else warm_up_lines(job, arguments.data)
     print(row.title, file=sys.stderr)
 
     def run(entrant):
@@ -133,41 +135,37 @@ def compare(name, arguments):
 
     if name == "packing":
         with TemporaryDirectory(dir=arguments.work) as empty:
-            entrants = our_side(job, Path(empty), arguments.before)
+            entrants = our_side(Path(empty), arguments.before)
             results = race(entrants, run, min(arguments.rounds, 1), failures)
     else:
-        entrants = our_side(job, arguments.work / "packed", arguments.before)
-        race(entrants, load_only(job), 1, failures)
+        entrants = our_side(arguments.work / "packed", arguments.before)
+        for entrant in entrants.values():
+            entrant.run(job, [])  # packs the weights, if this build has not yet
         entrants |= peers_for(name, job, arguments, failures)
         results = race(entrants, run, arguments.rounds, failures)
 
-    def speed(seconds):
-        if row.clock == "process_seconds":
+    def speed(engine, seconds):
+        if starting:
             return f"{seconds:.2f} s"
-        rate = len(lines) / seconds
-        return f"{1000 / rate:.1f} ms" if job.singly else f"{rate:,.{1 if rate < 100 else 0}f}/s"
+        rate, outputs = len(lines) / seconds, results[engine][0]["outputs"]
+        words = f"{1000 / rate:.0f} ms" if job.singly else f"{rate:,.{1 if rate < 100 else 0}f}/s"
+        # Random weights do not translate, but two engines should still write the same.
+        wanted = results["seqglass"][0]["outputs"] if job.fixed_length else references
+        return f"{words} ({sacrebleu.corpus_bleu(outputs, [wanted]).score:.1f})"
 
-    bleu = {
-        entrant: sacrebleu.corpus_bleu(rounds[0]["outputs"], [references]).score
-        for entrant, rounds in results.items()
-        if len(lines) > 1 and not job.fixed_length
-    }
-    settings = {peer: entrants[peer].settings for peer in entrants.keys() & PEERS}
-    return Outcome(row.title, results, speed, bleu, settings, failures)
-
-
-def load_only(job):
-    """A run that packs the weights, if this build has not yet, and translates nothing."""
-    return lambda entrant: {"time": entrant.run(job, [])["process_seconds"]}
+    searched = entrants.keys() & PEERS if isinstance(row.tuning, int) else ()
+    return Outcome(row.title, results, speed, {p: entrants[p].settings for p in searched}, failures)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.split("\n")[0])
     parser.add_argument("data", type=Path, help="the folder that holds wmt/")
     parser.add_argument("--trained", default="pocket", help="a model from `seqglass train`")
+    parser.add_argument("--language", choices=["de", "fr"], default="de", help="its target")
     parser.add_argument("--before", type=Path, help="the src/ of an older seqglass, built")
     parser.add_argument("--work", type=Path, default=Path("build/benchmarks"))
     parser.add_argument("--rounds", type=int, default=3, help="0 only converts, searches and packs")
+    parser.add_argument("--scale", type=int, default=1, help="take so many times the lines")
     parser.add_argument("--only", nargs="+", choices=ROWS, default=list(ROWS))
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=list(PEERS))
     arguments = parser.parse_args()
@@ -180,10 +178,10 @@ def main():
     for source in filter(None, (Path(seqglass.__file__).parent, arguments.before)):
         compileall.compile_dir(source, quiet=1)  # as installing does
 
-    print(f"{contestants.CPU}, kernel {_core.kernels()[0]}")
+    print(f"- {contestants.CPU}; seqglass's kernel is {_core.kernels()[0]}")
     for peer in arguments.peers:
         with suppress(ImportError):
-            print(peer, PEERS[peer].version())
+            print("-", peer, PEERS[peer].version())
     outcomes = []
     try:
         for name in arguments.only:

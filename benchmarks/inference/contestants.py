@@ -22,8 +22,8 @@ PEERS = {
     "OpenVINO": openvino,
     "llama.cpp": llama_cpp,
 }
-CPU_INFO = Path("/proc/cpuinfo").read_text()
-CPU = " ".join(re.findall(r"(?:model name|cpu family|model)\s*: (.*)", CPU_INFO)[:3])
+CPU_INFO = dict(re.findall(r"(.+?)\s*: (.*)", Path("/proc/cpuinfo").read_text()))
+CPU = f"{CPU_INFO.get('model name')}, model {CPU_INFO.get('model')}"
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ def best_settings(engine, job, folder, lines, warm_up):
 
     Each trial is remembered, so an interrupted search goes on where it stopped.
     """
-    record = folder / f"trials.{checksum(CPU, job, lines)}.json"
+    record = folder / f"trials.{checksum(CPU, job.singly, lines)}.json"
     trials = json.loads(record.read_text()) if record.exists() else {}
 
     def seconds(settings):

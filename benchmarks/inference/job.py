@@ -6,10 +6,9 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class Job:
     model: str  # a folder or a Hub name
-    family: str
     tokenizer: str  # the SentencePiece file that the peers tokenize with
-    source: str | None
-    target: str | None
+    language: str  # into which the English is translated
+    target: str | None  # the same, unless the model names no languages
     prefix: str
     start_id: int
     end_id: int

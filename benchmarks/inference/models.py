@@ -30,9 +30,10 @@ NLLB = ModelConfig(
 )
 
 
-def job_for(model, work, target=None, **options):
-    """The model's own languages and search, spelled out for the peers."""
+def job_for(model, work, language="de", **options):
+    """The model's own prefix and search, spelled out for the peers."""
     checkpoint = open_checkpoint(model)
+    target = language if any(task.target for task in checkpoint.tasks) else None
     task, config = choose_task(checkpoint, target=target), checkpoint.config
     search, files = task.search or checkpoint.search, checkpoint.tokenizer.files()
     (name,) = (name for name in files if name.endswith(".model"))
@@ -40,10 +41,9 @@ def job_for(model, work, target=None, **options):
     tokenizer.write_bytes(files[name])
     return Job(
         model=str(model),
-        family=checkpoint.family,
         tokenizer=str(tokenizer),
-        source=task.source,
-        target=task.target,
+        language=language,
+        target=target,
         prefix=task.prefix,
         start_id=search.first_input(config),
         end_id=config.end_id,
@@ -79,11 +79,14 @@ def padded_tokenizer(size):
     return SentencePieceTokenizer(model.SerializeToString())
 
 
-def news(data, name, job, count):
-    """Sources and references in the job's languages, at even steps through the whole set."""
-    codes = ("en", "de") if job.fixed_length else (job.source, job.target)
-    if set(codes) not in ({"en", "de"}, {"en", "fr"}):
-        raise SystemExit(f"There is no news in the languages of {job.model}: {codes}.")
-    pair = "-".join(sorted(codes, key=lambda code: code != "en"))
-    sides = [list(read_lines(data / "wmt" / f"{name}.{pair}.{code}.gz")) for code in codes]
+def news(data, name, language, count):
+    """English sources and their references, at even steps through the whole set."""
+    paths = (data / "wmt" / f"{name}.en-{language}.{code}.gz" for code in ("en", language))
+    sides = [list(read_lines(path)) for path in paths]
     return [side[:: max(1, len(side) // count)][:count] for side in sides]
+
+
+def tuning_lines(data, language, count, among):
+    """The `count` lines of middle length `among` more, which pad a batch as those would."""
+    lines = sorted(news(data, TUNING, language, among)[0], key=len)
+    return lines[max(0, len(lines) - count) // 2 :][:count]

@@ -13,8 +13,7 @@ class Outcome:
 
     title: str
     results: dict[str, list[dict]]  # one for each round that the engine ran
-    speed: Callable[[float], str]  # words a time in seconds
-    bleu: dict[str, float]
+    speed: Callable[[str, float], str]  # the cell for an engine and its time in seconds
     settings: dict[str, dict]
     failures: dict[str, str]
 
@@ -33,8 +32,7 @@ class Outcome:
         return cell + (f" ({min(leads):.2f} to {max(leads):.2f})" if len(leads) > 1 else "")
 
     def speed_cell(self, engine):
-        cell = self.speed(median(one["time"] for one in self.results[engine]))
-        return f"{cell} ({self.bleu[engine]:.1f})" if self.bleu else cell
+        return self.speed(engine, median(one["time"] for one in self.results[engine]))
 
     def memory_cell(self, engine):
         return f"{median(one['megabytes'] for one in self.results[engine]):,.0f}"
@@ -46,16 +44,22 @@ class Outcome:
 
 def print_tables(outcomes):
     for caption, cell in (
-        ("seqglass's lead (range of the rounds); bold is the fastest peer", Outcome.lead_cell),
-        ("Speed (BLEU)", Outcome.speed_cell),
+        (
+            "How many times as fast seqglass is (range of the rounds), with the fastest peer in bold",
+            Outcome.lead_cell,
+        ),
+        ("Sentences a second, or the time for one (BLEU)", Outcome.speed_cell),
         ("Peak memory in MB", Outcome.memory_cell),
-        ("Settings", Outcome.settings_cell),
+        ("The settings that the search chose", Outcome.settings_cell),
     ):
         rows = {one.title: {name: cell(one, name) for name in one.results} for one in outcomes}
         print_table(caption, {title: row for title, row in rows.items() if any(row.values())})
+    failed = {}
     for one in outcomes:
         for engine, reason in one.failures.items():
-            print(f"\n{one.title}: {engine} {reason}.")
+            failed.setdefault(f"{engine} {reason}", []).append(one.title)
+    for failure, titles in failed.items():
+        print(f"\n{failure}, so it is missing from: {'; '.join(titles)}.")
 
 
 def print_table(caption, rows):

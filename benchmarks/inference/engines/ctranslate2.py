@@ -14,11 +14,11 @@ def version():
 
 
 def choices(job):
-    """Packing needs MKL, which it uses only on Intel. Forced on AMD, it is several times slower."""
+    """It uses MKL only on Intel. Forced on AMD, that is several times slower."""
     cpu = Path("/proc/cpuinfo").read_text()
-    packed = [1, 0] if "GenuineIntel" in cpu else [0]
+    products = ["packed MKL", "MKL", "oneDNN"] if "GenuineIntel" in cpu else ["oneDNN"]
     isa = ["default", "AVX512"] if "avx512f" in cpu else ["default"]
-    return {"packed": packed, "isa": isa} | job.batching()
+    return {"product": products, "isa": isa} | job.batching()
 
 
 def convert(checkpoint, job, folder):
@@ -36,7 +36,8 @@ def convert(checkpoint, job, folder):
 
 
 def load(job, folder, settings):
-    os.environ["CT2_USE_EXPERIMENTAL_PACKED_GEMM"] = str(settings["packed"])
+    os.environ["CT2_USE_MKL"] = str(int("MKL" in settings["product"]))
+    os.environ["CT2_USE_EXPERIMENTAL_PACKED_GEMM"] = str(int("packed" in settings["product"]))
     if settings["isa"] != "default":
         os.environ["CT2_FORCE_CPU_ISA"] = settings["isa"]
     # It imports these if they are installed, which its users need not pay for.

@@ -4,6 +4,7 @@ LLAMA_CPP names the folder with its lib/ and include/.
 """
 
 import os
+import re
 import sys
 from pathlib import Path
 
@@ -52,12 +53,19 @@ NAMES = {
 
 
 def version():
+    """With the instruction sets that it was built for, on which its speed depends."""
+    import ctypes
     from importlib.metadata import version
 
-    kernels = Path(os.environ.get("LLAMA_CPP", ""), "lib/libggml-cpu.so")
-    if not kernels.exists():
-        raise ImportError("LLAMA_CPP names no folder with lib/libggml-cpu.so")
-    return f"with {kernels.resolve().name} (gguf {version('gguf')}, cffi {version('cffi')})"
+    path = Path(os.environ.get("LLAMA_CPP", ""), "lib/libllama.so").resolve()
+    if not path.exists():
+        raise ImportError("LLAMA_CPP names no folder with lib/libllama.so")
+    library = ctypes.CDLL(path)
+    library.llama_print_system_info.restype = library.ggml_version.restype = ctypes.c_char_p
+    library.llama_backend_init()
+    features = re.findall(r"(\w+) = 1", library.llama_print_system_info().decode())
+    ggml = library.ggml_version().decode()
+    return f"on ggml {ggml} with {' '.join(features)} (gguf {version('gguf')})"
 
 
 def choices(job):

@@ -21,7 +21,7 @@ def version():
 def choices(job):
     # In f32 it quantises a product's input to int8, in groups. In bf16 it widens the weights.
     precisions = ["bf16", "f32"] if "avx512_bf16" in Path("/proc/cpuinfo").read_text() else ["f32"]
-    return {"precision": precisions} | job.batching()
+    return {"precision": precisions, "group": [512, 128], "cache": ["f32", "u8"]} | job.batching()
 
 
 def compressed(graph, x, weights, scales):
@@ -74,7 +74,8 @@ def load(job, folder, settings):
         "NUM_STREAMS": 1 if job.singly else settings["workers"],
         "ENABLE_HYPER_THREADING": True,  # Two virtual cores may be one real one.
         "INFERENCE_PRECISION_HINT": settings["precision"],
-        "DYNAMIC_QUANTIZATION_GROUP_SIZE": 128,
+        "DYNAMIC_QUANTIZATION_GROUP_SIZE": settings["group"],
+        "KV_CACHE_PRECISION": settings["cache"],
     }
     core, own = openvino.Core(), threading.local()
     models = [

@@ -7,7 +7,8 @@ def load(job, folder, settings):
     import seqglass
 
     warnings.simplefilter("ignore")  # Fixed lengths end at the limit on purpose.
-    if job.fixed_length:  # A screen fitted to random weights would say nothing of real ones.
+    # A screen fitted to random weights would say nothing of real ones. Older versions have none.
+    if job.fixed_length and "screen" in seqglass.load.__kwdefaults__:
         settings = {"screen": False}
     model = seqglass.load(job.model, target=job.target, threads=job.threads, **settings)
     options = {"beam": job.beam, "raw": True, "stop_loops": False}
