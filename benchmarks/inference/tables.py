@@ -45,7 +45,7 @@ class Outcome:
 def print_tables(outcomes):
     for caption, cell in (
         (
-            "How many times as fast seqglass is (range of the rounds), with the fastest peer in bold",
+            "Times as fast as each (range of the rounds); the fastest peer is bold",
             Outcome.lead_cell,
         ),
         ("Sentences a second, or the time for one (BLEU)", Outcome.speed_cell),

@@ -37,7 +37,7 @@ def convert(checkpoint, job, folder):
 
 def load(job, folder, settings):
     os.environ["CT2_USE_MKL"] = str(int("MKL" in settings["product"]))
-    os.environ["CT2_USE_EXPERIMENTAL_PACKED_GEMM"] = str(int("packed" in settings["product"]))
+    os.environ["CT2_PACKED_GEMM"] = str(int("packed" in settings["product"]))
     if settings["isa"] != "default":
         os.environ["CT2_FORCE_CPU_ISA"] = settings["isa"]
     # It imports these if they are installed, which its users need not pay for.
