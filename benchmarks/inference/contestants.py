@@ -91,15 +91,8 @@ def best_settings(engine, job, folder, lines, warm_up):
     choices = engine.choices(job)
     best = {name: values[0] for name, values in choices.items()}
     for name, values in choices.items():
-        best = min((best | {name: value} for value in values), key=seconds)
-    first, largest = best, 1 if job.singly else len(lines) // best["workers"]
-    for factor in (2, 0.5):  # Larger batches while they gain, or else smaller ones.
-        while 1 <= (size := int(best["batch"] * factor)) <= largest:
-            if seconds(best | {"batch": size}) >= seconds(best):
-                break
-            best = best | {"batch": size}
-        if best != first:
-            break
+        trying = [best | {name: value} for value in values]
+        best = min((s for s in trying if s["batch"] * s["workers"] <= len(lines)), key=seconds)
     return best
 
 

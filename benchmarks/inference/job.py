@@ -29,4 +29,5 @@ class Job:
         """Ways to share out the work, for a peer to choose from. The likeliest comes first."""
         if self.singly:  # With one sentence in hand, a second worker is one thread fewer.
             return {"workers": [1, self.threads], "batch": [1]}
-        return {"workers": [self.threads, 1], "batch": [16 if self.beam == 1 else 8]}
+        sizes = [16, 8, 32, 64, 128] if self.beam == 1 else [8, 4, 16, 32]
+        return {"workers": [self.threads, 1], "batch": sizes}

@@ -10,7 +10,7 @@ def in_batches(job, settings, translate_batch, tokens=int):
     each = map if job.singly else ThreadPoolExecutor(settings["workers"]).map
 
     def translate(lines):
-        sources = [encode(job.prefix + line) for line in lines]
+        sources = encode([job.prefix + line for line in lines])
         order = sorted(range(len(lines)), key=lambda at: -len(sources[at]))
         batches = [[sources[at] for at in order[n : n + size]] for n in range(0, len(order), size)]
         outputs = [decode(output) for batch in each(translate_batch, batches) for output in batch]
@@ -25,8 +25,12 @@ def tokenizer(job, tokens):
     pieces = SentencePieceProcessor(model_file=job.tokenizer)
     end, size, unknown = "</s>" if tokens is str else job.end_id, len(pieces), pieces.unk_id()
 
+    def encode(texts):
+        threads = 1 if job.singly else job.threads
+        return [[*one, end] for one in pieces.encode(texts, out_type=tokens, num_threads=threads)]
+
     def decode(output):
         ids = pieces.piece_to_id(output) if tokens is str else output
         return pieces.decode([token for token in ids if token < size and token != unknown]) or ""
 
-    return lambda text: [*pieces.encode(text, out_type=tokens), end], decode
+    return encode, decode
