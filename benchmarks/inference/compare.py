@@ -3,7 +3,7 @@
     python benchmarks/inference/compare.py DATA [--trained MODEL --language fr] [--before SOURCE]
 
 Each peer's copy of a model, and its settings as searched on newstest2013, stay in the work folder.
-Progress goes to stderr, and the results of docs/performance.md to stdout.
+Each row goes to stderr as it is done, and the tables of docs/performance.md to stdout at the end.
 """
 
 import argparse
@@ -40,13 +40,13 @@ class Row:
 
 ONE, BEAM, FIXED = {"singly": True}, {"beam": 4}, {"fixed_length": 32}
 ROWS = {
-    "greedy": Row("t5-small, greedy", T5_SMALL, 384, 128),
-    "beam": Row("t5-small, beam 4", T5_SMALL, 128, 32, BEAM),
-    "single": Row("t5-small, one sentence", T5_SMALL, 32, 6, ONE),
-    "base": Row("t5-base, beam 4", T5_BASE, 40, "beam", BEAM),
-    "trained": Row("A model trained here, greedy", None, 3000, 512),
-    "marian": Row("Marian shape, greedy", MARIAN, 256, "greedy", FIXED),
-    "nllb": Row("NLLB-600M shape, greedy", NLLB, 32, "greedy", FIXED),
+    "greedy": Row("t5-small, greedy", T5_SMALL, 256, 64),
+    "beam": Row("t5-small, beam 4", T5_SMALL, 96, 32, BEAM),
+    "single": Row("t5-small, one sentence", T5_SMALL, 24, 6, ONE),
+    "base": Row("t5-base, beam 4", T5_BASE, 32, "beam", BEAM),
+    "trained": Row("A model trained here, greedy", None, 1500, 256),
+    "marian": Row("Marian shape, greedy", MARIAN, 64, "greedy", FIXED),
+    "nllb": Row("NLLB-600M shape, greedy", NLLB, 16, "greedy", FIXED),
     "start": Row("t5-small, warm start", T5_SMALL, 1, "single", ONE, "process_seconds"),
     "packing": Row("t5-small, first start", T5_SMALL, 1, "single", ONE, "process_seconds"),
 }
@@ -70,8 +70,9 @@ def settings_of(engine, name, arguments):
     count = row.lines * arguments.scale
     if isinstance(row.tuning, str):
         settings = settings_of(engine, row.tuning, arguments)
-        share = max(1, count // settings["workers"] ** 2)  # so that the workers end together
-        return settings | {"batch": min(settings["batch"], share)}
+        # For the workers to end together, sentences of unequal length need more batches.
+        batches = settings["workers"] ** (1 if job.fixed_length else 2)
+        return settings | {"batch": min(settings["batch"], max(1, count // batches))}
     lines = models.tuning_lines(arguments.data, job.language, row.tuning * arguments.scale, count)
     folder = contestants.converted(engine, job, arguments.work)
     return contestants.best_settings(engine, job, folder, lines, warm_up_lines(job, arguments.data))
@@ -178,6 +179,7 @@ def main():
     for source in filter(None, (Path(seqglass.__file__).parent, arguments.before)):
         compileall.compile_dir(source, quiet=1)  # as installing does
 
+    sys.stdout.reconfigure(line_buffering=True)
     print(f"- {contestants.CPU}; seqglass's kernel is {_core.kernels()[0]}")
     for peer in arguments.peers:
         with suppress(ImportError):
@@ -186,6 +188,7 @@ def main():
     try:
         for name in arguments.only:
             outcomes.append(compare(name, arguments))
+            print(outcomes[-1].summary(), file=sys.stderr)
     finally:  # An interrupted run still gives the rows that it finished.
         print_tables(outcomes)
 

@@ -1,6 +1,7 @@
 """llama.cpp in Q8_0 through its C API, on one sentence at a time, greedy, with a T5 model.
 
-LLAMA_CPP names the folder with its lib/ and include/.
+LLAMA_CPP names the folder with its lib/ and include/. Build it for the CPU at hand: conda-forge's
+build uses no AVX.
 """
 
 import os

@@ -30,11 +30,8 @@ def write_graphs(checkpoint, beam, product, folder, stateful=False):
 class Graph:
     def __init__(self, checkpoint, product, stack):
         config = self.config = checkpoint.config
-        usual = config.activation in ("relu", "silu") and config.positions not in (
-            "learned",
-            "none",
-        )
-        if not usual or config.gated or config.embedding_norm:
+        unusual = config.gated or config.embedding_norm or config.positions in ("learned", "none")
+        if unusual or config.activation not in ("relu", "silu"):
             raise RuntimeError("there is no graph here for this model's blocks")
         self.weights = checkpoint.weights
         self.product, self.stack = product, stack

@@ -19,8 +19,10 @@ def choices(job):
 
 
 def dynamic(graph, x, weights, scales):
-    """What `quantize_dynamic` leads to: one scale for the whole input."""
-    return graph.op("DynamicQuantizeMatMul", x, weights.T, scales, domain="com.microsoft")
+    """What `quantize_dynamic(reduce_range=True)` leads to: one scale for the whole input."""
+    # With all 8 bits, AVX2's sums saturate and t5-small writes nonsense. Unsigned ones are slower.
+    halved = np.rint(weights.T / 2).astype(np.int8)
+    return graph.op("DynamicQuantizeMatMul", x, halved, 2 * scales, domain="com.microsoft")
 
 
 def blockwise(graph, x, weights, scales):
