@@ -25,8 +25,6 @@ import seqglass
 from seqglass.config import ModelConfig
 from seqglass.engines.native import _core
 
-FAR_BEHIND = 1.2  # A peer this many times slower than the fastest peer runs no further rounds.
-
 
 @dataclass(frozen=True)
 class Row:
@@ -35,6 +33,7 @@ class Row:
     lines: int
     tuning: int | str  # the lines to search settings on, or the row whose settings it takes
     options: dict = field(default_factory=dict)
+    rounds: int = 3
     clock: str = "seconds"
 
 
@@ -42,13 +41,13 @@ ONE, BEAM, FIXED = {"singly": True}, {"beam": 4}, {"fixed_length": 32}
 ROWS = {
     "greedy": Row("t5-small, greedy", T5_SMALL, 256, 64),
     "beam": Row("t5-small, beam 4", T5_SMALL, 96, 32, BEAM),
-    "single": Row("t5-small, one sentence", T5_SMALL, 24, 6, ONE),
-    "base": Row("t5-base, beam 4", T5_BASE, 32, "beam", BEAM),
-    "trained": Row("A model trained here, greedy", None, 1500, 256),
-    "marian": Row("Marian shape, greedy", MARIAN, 64, "greedy", FIXED),
-    "nllb": Row("NLLB-600M shape, greedy", NLLB, 16, "greedy", FIXED),
-    "start": Row("t5-small, warm start", T5_SMALL, 1, "single", ONE, "process_seconds"),
-    "packing": Row("t5-small, first start", T5_SMALL, 1, "single", ONE, "process_seconds"),
+    "single": Row("t5-small, one sentence", T5_SMALL, 20, 6, ONE),
+    "base": Row("t5-base, beam 4", T5_BASE, 24, "beam", BEAM),
+    "trained": Row("A model trained here, greedy", None, 1000, 256),
+    "start": Row("t5-small, warm start", T5_SMALL, 1, "single", ONE, clock="process_seconds"),
+    "packing": Row("t5-small, first start", T5_SMALL, 1, "single", ONE, 1, "process_seconds"),
+    "marian": Row("Marian shape, greedy", MARIAN, 64, "greedy", FIXED, rounds=1),
+    "nllb": Row("NLLB-600M shape, greedy", NLLB, 16, "greedy", FIXED, rounds=1),
 }
 
 
@@ -101,8 +100,11 @@ def our_side(cache, before):
     return {"seqglass": contestants.seqglass(cache / "now")} | older
 
 
-def race(entrants, run, rounds, failures):
-    """Each entrant's result in each round. The order turns round, so that a drift cancels."""
+def race(entrants, run, rounds, failures, everyone):
+    """Each entrant's result in each round. The order reverses, so that a drift cancels.
+
+    Unless `everyone` goes on, the later rounds are between seqglass and the fastest peer.
+    """
     results, names = {}, list(entrants)
     for _ in range(rounds):
         for name in names:
@@ -116,9 +118,10 @@ def race(entrants, run, rounds, failures):
                 results.setdefault(name, []).append(result)
                 written = sum(map(len, result["outputs"]))
                 print(f"  {name}: {result['time']:.2f} s, {written} characters", file=sys.stderr)
-        best = {name: min(one["time"] for one in results[name]) for name in results.keys() & PEERS}
-        far = {name for name in best if best[name] > FAR_BEHIND * min(best.values())}
-        names = [name for name in reversed(names) if name not in far | failures.keys()]
+        names = [name for name in reversed(names) if name not in failures]
+        if not everyone and (peers := PEERS.keys() & names):
+            fastest = min(peers, key=lambda peer: results[peer][0]["time"])
+            names = [name for name in names if name in ("seqglass", fastest)]
     return results
 
 
@@ -134,16 +137,17 @@ def compare(name, arguments):
         result = entrant.run(job, lines, warm_up)
         return result | {"time": result[row.clock]}
 
+    rounds = 0 if arguments.prepare else row.rounds
     if name == "packing":
         with TemporaryDirectory(dir=arguments.work) as empty:
             entrants = our_side(Path(empty), arguments.before)
-            results = race(entrants, run, min(arguments.rounds, 1), failures)
+            results = race(entrants, run, rounds, failures, everyone=True)
     else:
         entrants = our_side(arguments.work / "packed", arguments.before)
         for entrant in entrants.values():
             entrant.run(job, [])  # packs the weights, if this build has not yet
         entrants |= peers_for(name, job, arguments, failures)
-        results = race(entrants, run, arguments.rounds, failures)
+        results = race(entrants, run, rounds, failures, everyone=job.singly)
 
     def speed(engine, seconds):
         if starting:
@@ -165,7 +169,7 @@ def main():
     parser.add_argument("--language", choices=["de", "fr"], default="de", help="its target")
     parser.add_argument("--before", type=Path, help="the src/ of an older seqglass, built")
     parser.add_argument("--work", type=Path, default=Path("build/benchmarks"))
-    parser.add_argument("--rounds", type=int, default=3, help="0 only converts, searches and packs")
+    parser.add_argument("--prepare", action="store_true", help="only pack, convert and search")
     parser.add_argument("--scale", type=int, default=1, help="take so many times the lines")
     parser.add_argument("--only", nargs="+", choices=ROWS, default=list(ROWS))
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=list(PEERS))
@@ -188,7 +192,7 @@ def main():
     try:
         for name in arguments.only:
             outcomes.append(compare(name, arguments))
-            print(outcomes[-1].summary(), file=sys.stderr)
+            sys.stderr.write(outcomes[-1].summary())
     finally:  # An interrupted run still gives the rows that it finished.
         print_tables(outcomes)
 

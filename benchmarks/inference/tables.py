@@ -26,7 +26,7 @@ class Outcome:
         cells = (self.speed_cell, self.lead_cell, lambda name: f"{self.memory_cell(name)} MB")
         lines = [f"{name}: {'  '.join(cell(name) for cell in cells)}" for name in self.results]
         lines += [f"{name} {reason}" for name, reason in self.failures.items()]
-        return "\n".join(f"= {self.title}, {line}" for line in lines)
+        return "".join(f"= {self.title}, {line}\n" for line in lines)
 
     def lead_cell(self, engine):
         if engine == "seqglass":
