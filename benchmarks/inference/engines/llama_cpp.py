@@ -102,7 +102,9 @@ def convert(checkpoint, job, folder):
     binding.cdef(API)
     paths = {"library_dirs": [f"{root}/lib"], "runtime_library_dirs": [f"{root}/lib"]}
     paths["include_dirs"] = [f"{root}/include"]
-    binding.set_source("_llama", "#include <llama.h>", libraries=["llama"], **paths)
+    binding.set_source(
+        "_llama", "#include <llama.h>", libraries=["llama"], extra_compile_args=["-w"], **paths
+    )
     binding.compile(str(folder))
 
 
