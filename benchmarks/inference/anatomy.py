@@ -49,15 +49,15 @@ def time_split(lines):
 
 def threads(ours, job, lines):
     for name, variant, some in (
-        ("Throughput", job, lines[:200]),
-        ("One at a time", replace(job, singly=True), lines[:40]),
+        ("Throughput", job, lines[:150]),
+        ("One at a time", replace(job, singly=True), lines[:30]),
     ):
         one, two = (ours.run(replace(variant, threads=n), some)["seconds"] for n in (1, 2))
         print(f"{name}: 2 threads are {one / two:.2f} times as fast as 1")
 
 
 def growth(ours, job, lines):
-    small, large = (ours.run(job, lines[:200] * times) for times in (1, 10))
+    small, large = (ours.run(job, lines[:100] * times) for times in (1, 10))
     print(
         f"Ten times the input: {large['seconds'] / small['seconds']:.1f} times the time, "
         f"{small['megabytes']:.0f} MB to {large['megabytes']:.0f} MB"
