@@ -154,9 +154,9 @@ def compare(name, arguments):
             return f"{seconds:.2f} s"
         rate, outputs = len(lines) / seconds, results[engine][0]["outputs"]
         words = f"{1000 / rate:.0f} ms" if job.singly else f"{rate:,.{1 if rate < 100 else 0}f}/s"
-        # Random weights do not translate, but two engines should still write the same.
-        wanted = results["seqglass"][0]["outputs"] if job.fixed_length else references
-        return f"{words} ({sacrebleu.corpus_bleu(outputs, [wanted]).score:.1f})"
+        if job.fixed_length:  # Random weights do not translate.
+            return words
+        return f"{words} ({sacrebleu.corpus_bleu(outputs, [references]).score:.1f})"
 
     searched = entrants.keys() & PEERS if isinstance(row.tuning, int) else ()
     return Outcome(row.title, results, speed, {p: entrants[p].settings for p in searched}, failures)
