@@ -241,19 +241,22 @@ def test_another_type_is_refused_and_not_copied():
 
 
 @pytest.mark.parametrize(
-    ("kernel", "threads", "amx", "pays"),
+    ("kernel", "threads", "cpu", "pays"),
     [
-        ("avx2", 2, False, True),
-        ("avx512", 16, False, True),
-        ("avx512", 17, False, False),
-        ("avx512", 2, True, False),
-        ("neon", 2, False, False),
-        ("portable", 2, False, False),
+        ("avx2", 2, "", True),
+        ("avx2", 2, "slow integers", False),
+        ("avx512", 16, "", True),
+        ("avx512", 17, "", False),
+        ("avx512", 2, "AMX", False),
+        ("neon", 2, "", False),
+        ("portable", 2, "", False),
     ],
 )
-def test_auto_takes_the_kernels_where_they_pay(monkeypatch, kernel, threads, amx, pays):
-    monkeypatch.setattr(hardware, "Kernels", type("Kernels", (), {"name": kernel}))
-    monkeypatch.setattr(torch.cpu, "_is_amx_tile_supported", lambda: amx)
+def test_auto_takes_the_kernels_where_they_pay(monkeypatch, kernel, threads, cpu, pays):
+    monkeypatch.setattr("seqglass.engines.native.engine.choose_kernel", lambda: kernel)
+    monkeypatch.setattr("seqglass.training.native._kernels.named", lambda name: None)
+    monkeypatch.setattr("seqglass.training.native._kernels.SLOW_INTEGERS", cpu == "slow integers")
+    monkeypatch.setattr(torch.cpu, "_is_amx_tile_supported", lambda: cpu == "AMX")
     with using_threads(threads):
         assert (hardware.choose_precision("auto", CPU) == "int16") == pays
         fine_tuning = hardware.choose_precision("auto", CPU, pretrained=True)

@@ -85,4 +85,13 @@ bool should_bypass_cache([[maybe_unused]] size_t bytes) {
 #endif
 }
 
+bool has_slow_integer_products() {
+#if defined(SEQGLASS_X86) && !defined(_MSC_VER)
+  return __builtin_cpu_is("amdfam17h") || __builtin_cpu_is("haswell") ||
+         __builtin_cpu_is("broadwell");
+#else
+  return false;
+#endif
+}
+
 }  // namespace seqglass

@@ -18,4 +18,8 @@ const Kernels& kernels_named(const std::string& name);
 // they cannot stay there anyway, they would only push out the screen, the keys and the values.
 bool should_bypass_cache(size_t bytes);
 
+// Whether this x86 CPU has half as many vector multipliers for integers as for floats, so that
+// 16-bit products are no faster than float ones.
+bool has_slow_integer_products();
+
 }  // namespace seqglass

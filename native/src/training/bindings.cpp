@@ -8,6 +8,7 @@
 
 #include <stdexcept>
 
+#include "kernels/select.h"
 #include "training/operations.h"
 
 namespace nb = nanobind;
@@ -43,6 +44,7 @@ NB_MODULE(_kernels, module) {
   const auto exact = [](const char* name) { return nb::arg(name).noconvert(); };
   nb::set_leak_warnings(false);
   module.attr("LANES") = seqglass::kLanes;
+  module.attr("SLOW_INTEGERS") = seqglass::has_slow_integer_products();
   module.def("named", &kernels_named, nb::rv_policy::reference);
   nb::class_<Kernels>(module, "Kernels")
       .def(

@@ -60,13 +60,13 @@ def choose_precision(name: str, device: torch.device, pretrained: bool = False) 
 def _kernels_pay(lanes: int) -> bool:
     """Whether the native kernels are built, and are the fastest way to train on this CPU."""
     try:
-        name = Kernels().name
+        kernels = Kernels()
     except SeqglassError:
         return False
     if torch.cpu._is_amx_tile_supported():  # Its bfloat16 tiles have many times a vector's rate.
         return False
     # A kernel uses one core, about twice as well as PyTorch, which can use them all.
-    return name in ("avx2", "avx512") and torch.get_num_threads() <= 2 * lanes
+    return kernels.beat_floats and torch.get_num_threads() <= 2 * lanes
 
 
 def measure_speed(device: torch.device, precision: str, processes: int = 1) -> Speed:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 _Matrix = NDArray[np.float32]
 
 LANES: int
+SLOW_INTEGERS: bool  # has_slow_integer_products() in native/src/kernels/select.h
 
 class Kernels:
     def multiply(

@@ -24,6 +24,7 @@ class Kernels:
             ) from error
         self.name, self.lanes = choose_kernel(), _kernels.LANES
         self.compiled = _kernels.named(self.name)
+        self.beat_floats = self.name in ("avx2", "avx512") and not _kernels.SLOW_INTEGERS
 
     def multiply(
         self,
