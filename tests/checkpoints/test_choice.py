@@ -35,7 +35,7 @@ MODELS = {  # the source, the targets, and any further sources
 @pytest.fixture(scope="module")
 def folders(tmp_path_factory):
     root, found = tmp_path_factory.mktemp("published"), {}
-    for seed, (name, (source, targets, sources)) in enumerate(MODELS.items()):
+    for seed, (name, (source, targets, sources)) in enumerate(MODELS.items(), 2):
         tasks = tuple(Task(source, code, f"{code} ") for code in targets.split())
         model = replace(random_checkpoint(seed=seed), tasks=tasks)
         save_checkpoint(replace(model, sources=dict.fromkeys(sources.split(), "")), root / name)
@@ -104,7 +104,9 @@ def test_offline_it_takes_what_is_here_and_download_chooses_anew(hub):
 
 
 def test_through_english_is_the_two_models_in_turn_wherever_it_is_used(hub):
-    lines = "Der Hund läuft.\n\nDie Katze schläft im Haus.\n"
+    # Enough that the random first model writes some words: the second keeps what looks like code.
+    lines = "Der Hund läuft.\n\nDie Katze schläft im Haus.\nWo ist der Bahnhof?\nEs regnet\n"
+    lines += "Ich lese ein Buch.\nGuten Morgen!\nWir gehen heute ins Kino.\nDanke\n"
     through = auto("translate", "de", "fr", stdin=lines).out
     english = run_cli("translate", OPUS + "de-en", "--threads", 1, stdin=lines).out
     assert through == run_cli("translate", OPUS + "en-fr", "--threads", 1, stdin=english).out
