@@ -30,6 +30,14 @@ SHARED = {
     "batch_tokens": 1024,
     "validate_every": 10**6,  # only at the end
     "precision": "float32",
+    # Every family starts from nothing, and finds its own alignment.
+    "init": "small",
+    "guided_steps": 0,
+    "output_bias": False,
+    "sample_rare": False,
+    "augment": 0.0,
+    "epsilon": 1e-9,
+    "warmup": 100,
 }
 SHAPE = {"d_model": 128, "d_ff": 384, "heads": 4, "encoder_layers": 2, "decoder_layers": 2}
 LSTM = {"architecture": "lstm_attention"}

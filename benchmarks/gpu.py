@@ -20,9 +20,11 @@ from seqglass.engines.protocol import Request
 from seqglass.engines.torch import TorchEngine
 from seqglass.training import hardware
 from seqglass.training.batches import PairStore, Position, shuffled_batches
+from seqglass.training.initialization import initial_model, new_model
+from seqglass.training.loss import always_scored
 from seqglass.training.presets import Resources, plan_new
 from seqglass.training.recipe import Budget
-from seqglass.training.trainer import Trainer, new_model
+from seqglass.training.trainer import Trainer
 
 T5 = {"positions": "relative", "norm": "rms", "norm_place": "pre", "bias": False}
 RUNS = {  # preset, pairs in the corpus, settings
@@ -56,8 +58,9 @@ def rate(work, seconds, cudnn):
 def training(plan, device, seconds):
     store = PairStore((ids, ids[::-1]) for ids in sentences(plan.config, 20_000, seed=0))
     batches = enumerate(shuffled_batches(store, plan.recipe.batch_tokens, 0, Position()), 1)
-    model = new_model(plan.config, plan.recipe, seed=0).to(device)
-    with Trainer(model, plan.config, plan.recipe, target_ids=store.target_ids) as trainer:
+    model, aligner = initial_model(plan.config, plan.recipe, store, planned_epochs=1, seed=0)
+    scored = always_scored(plan.recipe, store.target_counts)
+    with Trainer(model.to(device), plan.config, plan.recipe, 0, scored, aligner=aligner) as trainer:
 
         def step():
             number, (batch, _) = next(batches)
@@ -102,7 +105,7 @@ def main():
 
     print("\n| Training, steps a second | Planned | Measured | With cuDNN |\n|---|---|---|---|")
     for name, plan in plans.items():
-        planned = 1 / speed.step_seconds(plan.config, plan.recipe.batch_tokens)
+        planned = 1 / speed.step_seconds(plan.config, plan.recipe)
         ours, cudnn = training(plan, device, seconds)
         print(f"| {name} | {planned:.1f} | {ours:.1f} | {cudnn:.1f} |", flush=True)
 

@@ -29,9 +29,11 @@ from seqglass.corpus.pairs import open_pairs
 from seqglass.model.positions import SinusoidalPositions
 from seqglass.training import hardware
 from seqglass.training.batches import PADDING, PairStore, Position, shuffled_batches
+from seqglass.training.initialization import initial_model
+from seqglass.training.loss import always_scored
 from seqglass.training.presets import Resources, parse_settings, plan_new
 from seqglass.training.recipe import Budget
-from seqglass.training.trainer import Trainer, new_model
+from seqglass.training.trainer import Trainer
 from seqglass.training.vocabulary import learn_vocabulary
 
 
@@ -93,9 +95,10 @@ def stock_steps(plan, store, device):
 
 def seqglass_steps(plan, store, device, **changes):
     recipe = replace(plan.recipe, **changes)
-    model = new_model(plan.config, recipe, seed=0).to(device)
+    model, aligner = initial_model(plan.config, recipe, store, planned_epochs=1, seed=0)
+    scored = always_scored(recipe, store.target_counts)
     batches = shuffled_batches(store, recipe.batch_tokens, 0, Position())
-    with Trainer(model, plan.config, recipe, target_ids=store.target_ids) as trainer:
+    with Trainer(model.to(device), plan.config, recipe, 0, scored, aligner=aligner) as trainer:
         for number, (batch, _) in enumerate(batches, 1):
             trainer.step(batch, number, recipe.rate(number, 0))
             yield sum(group.target_tokens for group in batch)

@@ -25,7 +25,9 @@ TRAINING = """
     --set norm_place=post --set positions=sinusoidal --set bias=true --set d_model=192
     --set d_ff=512 --set heads=4 --set encoder_layers=3 --set decoder_layers=3
     --set vocab_size=6000 --set batch_tokens=3072 --set learning_rate=0.004 --set dropout=0.05
-    --set token_dropout=0.02 --set max_positions=256
+    --set token_dropout=0.02 --set max_positions=256 --set init=small --set guided_steps=0
+    --set output_bias=false --set sample_rare=false --set augment=0 --set epsilon=1e-9
+    --set warmup=100
 """
 
 

@@ -97,3 +97,14 @@ def reversal_store(count=64, seed=0, vocab_size=20):
     random = np.random.default_rng(seed)
     rows = [random.integers(4, vocab_size, random.integers(1, 7)).tolist() for _ in range(count)]
     return PairStore(([*row, 2], [*row[::-1], 2]) for row in rows)
+
+
+CIPHER_WORDS = 40  # Ids from 4 are the source's words, and the next ones their translations.
+
+
+def cipher_store(count=600, seed=0):
+    """Each word has one translation, and the first two words change places."""
+    random = np.random.default_rng(seed)
+    rows = [4 + random.permutation(CIPHER_WORDS)[: random.integers(4, 10)] for _ in range(count)]
+    swapped = ([row[1], row[0], *row[2:]] for row in (row + CIPHER_WORDS for row in rows))
+    return PairStore(([*row, 2], [*other, 2]) for row, other in zip(rows, swapped, strict=True))

@@ -78,7 +78,7 @@ def rows(batch):
 def batch_and_augmenter(checkpoint=CHECKPOINT, seed=0, **settings):
     store = PairStore(encode_pair(checkpoint, *pair) for pair in sentence_pairs(60))
     recipe = Recipe(**{"augment": 1.0, "max_tokens": 200} | settings)
-    return store.groups(100), Augmenter(checkpoint, recipe, seed, store.target_ids)
+    return store.groups(100), Augmenter(checkpoint, recipe, seed)
 
 
 def test_a_step_is_changed_by_its_seed_and_number_alone():
@@ -105,4 +105,3 @@ def test_a_changed_pair_keeps_its_prefix_and_fits_the_limits():
         assert checkpoint.tokenizer.decode(source).startswith("to German: ")
         assert "German" not in checkpoint.tokenizer.decode(target)
         assert max(len(source), len(target)) <= longest
-        assert augmenter.target_ids.issuperset(target)

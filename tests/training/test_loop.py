@@ -12,9 +12,10 @@ from seqglass import SeqglassError
 from seqglass.config import ModelConfig
 from seqglass.training import hardware
 from seqglass.training.dropout import POOL_SIZE, MaskPool
+from seqglass.training.initialization import new_model
 from seqglass.training.loop import DivergedError, Loop, Stepped, Validated
 from seqglass.training.recipe import Budget, Recipe
-from seqglass.training.trainer import Trainer, new_model
+from seqglass.training.trainer import Trainer
 
 CONFIG = ModelConfig(
     20, d_model=16, d_ff=32, heads=2, encoder_layers=1, decoder_layers=1, dropout=0

@@ -1,3 +1,5 @@
+from collections import Counter
+
 import pytest
 import torch
 from support.corpora import reversal_store
@@ -8,7 +10,15 @@ from seqglass.config import ModelConfig
 from seqglass.model.weights import load_transformer
 from seqglass.training import loss
 from seqglass.training.batches import PairStore
-from seqglass.training.loss import Inputs, SampledVocabulary, fused_gradients, plain_gradients
+from seqglass.training.loss import (
+    Inputs,
+    SampledSoftmax,
+    always_scored,
+    fused_gradients,
+    plain_gradients,
+)
+from seqglass.training.presets import Resources, Speed, plan_new
+from seqglass.training.recipe import Budget
 
 CPU = torch.device("cpu")
 
@@ -41,28 +51,48 @@ def test_the_decoder_reads_the_target_shifted_right():
     assert inputs.labels.tolist() == [7, 2, 7, 8, 9, 2]
 
 
-def test_over_all_turns_the_unused_tokens_weigh_what_they_do_in_the_whole_softmax():
+def test_over_all_turns_the_sampled_tokens_weigh_what_they_do_in_the_whole_softmax():
     logits = torch.randn(50, generator=torch.Generator().manual_seed(0))
-    turns = SampledVocabulary.rotation({2, 4, 5, 17}, 50, CPU)
+    softmax, labels = SampledSoftmax({2, 4, 5, 17}, 50, CPU), torch.tensor([30, 4, 9, 30])
+    turns = [softmax.draw(labels, turn) for turn in range(3, 3 + loss.SHARDS)]
     sums = [(logits[turn.ids] + turn.offsets).exp().sum() for turn in turns]
     torch.testing.assert_close(torch.stack(sums).mean(), logits.exp().sum())
-    assert all(len(turn.ids) <= 4 + 6 for turn in turns)
+    for turn in turns:
+        assert turn.ids[turn.labels].equal(labels)
+        assert turn.ids[: turn.certain].tolist() == [2, 4, 5, 9, 17, 30]
+        assert len(turn.ids) == len(turn.ids.unique()) <= 6 + 6
+
+
+@pytest.mark.parametrize(
+    ("settings", "expected"),
+    [
+        ({}, [7, 5]),
+        ({"sample_rare": False}, [9, 5, 7]),
+        ({"sample_unused": False}, []),
+        ({"sample_unused": False, "sample_rare": True}, [7, 5]),
+    ],
+)
+def test_the_settings_choose_the_tokens_that_are_always_scored(settings, expected):
+    resources = Resources(1000, 100_000, Budget(steps=10), Speed(1e10))
+    recipe = plan_new("tiny", resources, settings | {"batch_tokens": 2}).recipe
+    assert always_scored(recipe, Counter({9: 1, 5: 2, 7: 3})) == expected
 
 
 @pytest.mark.parametrize("architecture", ["pre_norm", "marian"])
-def test_one_turn_is_the_cross_entropy_over_its_columns(architecture):
+@pytest.mark.parametrize("sparse", [False, True])
+def test_one_turn_is_the_cross_entropy_over_its_columns(architecture, sparse):
     model, inputs = model_and_inputs(architecture)
     parameters = list(model.parameters())
-    columns = SampledVocabulary.rotation(set(inputs.labels.tolist()), model.config.vocab_size, CPU)[
-        3
-    ]
-    logits = model(inputs.source, inputs.shifted)[inputs.real][:, columns.ids] + columns.offsets
-    labels = torch.tensor([columns.ids.tolist().index(label) for label in inputs.labels])
+    sample = SampledSoftmax({2, 4}, model.config.vocab_size, CPU).draw(inputs.labels, 3)
+    logits = model(inputs.source, inputs.shifted)[inputs.real][:, sample.ids] + sample.offsets
+    labels = torch.tensor([sample.ids.tolist().index(label) for label in inputs.labels])
     expected = F.cross_entropy(logits, labels, reduction="sum")
+    expected_gradients = list(torch.autograd.grad(expected, parameters))
 
-    value, gradients = fused_gradients(model, parameters, inputs, 0.0, 1.0, columns)
+    model.embedding.sparse = sparse
+    value, gradients = fused_gradients(model, parameters, inputs, 0.0, 1.0, sample)
     torch.testing.assert_close(value, expected.detach())
-    torch.testing.assert_close(gradients, list(torch.autograd.grad(expected, parameters)))
+    torch.testing.assert_close([gradient.to_dense() for gradient in gradients], expected_gradients)
 
 
 def test_token_dropout_hides_its_share_of_what_is_read_and_no_label():

@@ -35,7 +35,8 @@ def test_base_and_big_are_the_papers(preset, shape, average, millions):
         1e-9,
     )
     assert (recipe.label_smoothing, recipe.batch_tokens, recipe.average) == (0.1, 25_000, average)
-    assert not (recipe.weight_decay or recipe.clip or recipe.sample_unused)
+    assert not (recipe.weight_decay or recipe.clip or recipe.sample_unused or recipe.sample_rare)
+    assert (recipe.init, recipe.guided_steps) == ("xavier", 0)
     assert plan.search == SearchOptions(beam=4, length_penalty=0.6, max_extra_length=50)
     for step in (1, 100, 4000, 4001, 100_000):
         equation_3 = config.d_model**-0.5 * min(step**-0.5, step * 4000**-1.5)
@@ -60,7 +61,7 @@ def test_tiny_grows_with_the_corpus_and_the_budget():
     def config(*arguments, **budget):
         return plan_new("tiny", means(*arguments, **budget), {}).config
 
-    assert config(minutes=1).d_model < config(minutes=10).d_model < config(minutes=90).d_model
+    assert config(minutes=1).d_model < config(minutes=20).d_model < config(minutes=90).d_model
     assert config(1000, minutes=90).d_model < config(minutes=90).d_model
     assert config(5_000_000, 1e14, minutes=600).d_model == 512
     assert config(2000, minutes=10).vocab_size < config(minutes=10).vocab_size
@@ -72,7 +73,7 @@ def test_a_fast_gpu_is_planned_at_the_pace_at_which_python_can_feed_it():
     def steps_a_second(resources):
         plan = plan_new("tiny", resources, {})
         batch = plan.recipe.batch_tokens
-        return resources.tokens_within_budget(plan.config, batch) / batch / 60
+        return resources.tokens_within_budget(plan.config, plan.recipe) / batch / 60
 
     by_matrices, fed = (means(flops=1e14, overhead=each, minutes=1) for each in (0, 1e-3))
     assert steps_a_second(by_matrices) > 300
@@ -82,7 +83,8 @@ def test_a_fast_gpu_is_planned_at_the_pace_at_which_python_can_feed_it():
 
 def test_more_gpus_share_the_passes_but_not_the_update():
     config = plan_new("base", means(), {}).config
-    seconds = [Speed(1e18, 1 / 12, gpus).step_seconds(config, 16_384) for gpus in (1, 2, 4, 8)]
+    recipe = Recipe(batch_tokens=16_384)
+    seconds = [Speed(1e18, 1 / 12, gpus).step_seconds(config, recipe) for gpus in (1, 2, 4, 8)]
     assert seconds == pytest.approx([5, 3, 2, 2])
 
 
@@ -103,6 +105,14 @@ def test_dropout_follows_a_batch_size_that_was_set():
     assert small.config.dropout == large.config.dropout > 0
     assert small.recipe.token_dropout == large.recipe.token_dropout > 0
     assert plan(8000, dropout=0.01, weight_decay=0.0).config.dropout == 0.01
+
+
+def test_only_muon_gets_the_epsilon_that_spares_rare_embeddings():
+    def epsilon(**settings):
+        return plan_new("tiny", means(steps=100), settings).recipe.epsilon
+
+    assert epsilon(batch_tokens=500) == 2 * epsilon(batch_tokens=1000) > 1e-4
+    assert epsilon(optimizer="adam") == epsilon(epsilon=1e-9) == 1e-9
 
 
 @given(

@@ -15,10 +15,11 @@ from seqglass.checkpoints import open_checkpoint
 from seqglass.checkpoints.shapes import parameter_count
 from seqglass.engines.torch.cpu import using_threads
 from seqglass.model.weights import load_model, weights_of
+from seqglass.training.initialization import new_model
 from seqglass.training.loop import Loop, Stepped
 from seqglass.training.presets import check_choices
 from seqglass.training.recipe import Budget, Recipe
-from seqglass.training.trainer import Trainer, new_model
+from seqglass.training.trainer import Trainer
 
 STORE = reversal_store(200)
 SHORT = {"beam": 2, "max_length": 4}

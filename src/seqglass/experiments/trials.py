@@ -20,10 +20,11 @@ from seqglass.model import Model, Taps
 from seqglass.model.taps import Hook
 from seqglass.training import batches
 from seqglass.training.batches import PADDING, Group
+from seqglass.training.initialization import new_model
 from seqglass.training.loop import DivergedError, Loop
 from seqglass.training.loss import Inputs
 from seqglass.training.recipe import Budget, Recipe
-from seqglass.training.trainer import Trainer, new_model
+from seqglass.training.trainer import Trainer
 
 CPU = torch.device("cpu")
 GREEDY = SearchOptions(beam=1, length_penalty=0)

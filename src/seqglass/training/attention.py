@@ -24,13 +24,15 @@ def plain_attention(
     tap: Taps,
 ) -> Tensor:
     """Equation 1, for batches in which every query may read some key."""
-    if tap or not torch.is_grad_enabled():
+    if not torch.is_grad_enabled():
         return attend(query, key, value, mask, position_bias, scale, tap)
-    offsets = mask if position_bias is None else mask + position_bias
     # In bfloat16, each new length would have a kernel compiled for it.
     dtype = torch.promote_types(value.dtype, torch.float32)
     q, k, v = (x.to(dtype, memory_format=torch.contiguous_format) for x in (query, key, value))
     with torch.autocast("cpu", enabled=False):
+        if tap:
+            return attend(q, k, v, mask, position_bias, scale, tap).to(value.dtype)
+        offsets = mask if position_bias is None else mask + position_bias
         # Keys down and queries across: a softmax along short rows vectorises badly.
         weights = torch.add(offsets.mT, k @ q.mT, alpha=scale).softmax(dim=-2)
         return (weights.mT @ v).to(value.dtype)

@@ -9,7 +9,7 @@ import re
 import string
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from itertools import chain
 from random import Random
 from typing import get_args
@@ -41,15 +41,9 @@ _CLAUSE_END = re.compile(r"[,;:](?= )|[\u060c\uff0c\uff1b\uff1a]")
 class Augmenter:
     """Changes a share of the groups of each batch. A step's changes follow from its number."""
 
-    def __init__(
-        self, checkpoint: Checkpoint, recipe: Recipe, seed: int, target_ids: Collection[int]
-    ) -> None:
+    def __init__(self, checkpoint: Checkpoint, recipe: Recipe, seed: int) -> None:
         self._checkpoint, self._recipe, self._seed = checkpoint, recipe, seed
         self._styles = standin_words(Speller(checkpoint.tokenizer))
-        words = [*chain(*self._styles), *string.digits, *string.ascii_uppercase]
-        written = " ".join(f"{word}: ({word}) {word}." for word in words)
-        # A sampled softmax must know every token that a target may hold.
-        self.target_ids = {*target_ids, *checkpoint.tokenizer.encode_target(written)}
 
     def __call__(self, batch: list[Group], step: int) -> list[Group]:
         # Whole groups, because one longer pair would make all the others of its group pad.
@@ -65,7 +59,7 @@ class Augmenter:
         changed = augment(list(texts.values()), self._styles, random)
         for row, both in zip(texts, changed, strict=True):
             ids = encode_pair(self._checkpoint, *both)
-            if max(map(len, ids)) <= self._recipe.max_tokens and self.target_ids.issuperset(ids[1]):
+            if max(map(len, ids)) <= self._recipe.max_tokens:
                 pairs[row] = ids
         (whole,) = PairStore(pairs).groups(len(pairs) * self._recipe.max_tokens)
         return whole

@@ -3,6 +3,7 @@
 import io
 import math
 from array import array
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -58,7 +59,7 @@ class PairStore:
         self._file = file or io.BytesIO()
         self._offsets = array("q", [0])
         self.pairs = self.target_tokens = self.longest_source = 0
-        self.target_ids: set[int] = set()
+        self.target_counts: Counter[int] = Counter()
         stream = iter(pairs)
         while block := list(islice(stream, BLOCK_PAIRS)):
             self._append(block)
@@ -70,7 +71,7 @@ class PairStore:
         self.pairs += len(block)
         self.target_tokens += sum(map(len, sides[1::2]))
         self.longest_source = max(self.longest_source, *map(len, sides[::2]))
-        self.target_ids.update(*sides[1::2])
+        self.target_counts.update(chain(*sides[1::2]))
 
     @property
     def blocks(self) -> int:

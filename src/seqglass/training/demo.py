@@ -26,6 +26,9 @@ SETTINGS = {
     "weight_decay": 0.1,
     "validate_every": 40,
     "precision": "float32",
+    # The demo shows what attention finds by itself.
+    "init": "small",
+    "guided_steps": 0,
 }
 
 

@@ -1,6 +1,7 @@
 """The label-smoothed cross-entropy (section 5.4) and its gradient."""
 
 import math
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any
@@ -11,14 +12,17 @@ from torch.nn import functional as F
 
 from seqglass.config import ModelConfig
 from seqglass.model import Model
+from seqglass.model.taps import NO_TAPS
 from seqglass.training.batches import PADDING, Group
+from seqglass.training.guidance import Guide
 from seqglass.training.native.kernels import Kernels
+from seqglass.training.recipe import Recipe
 
 # Few enough to stay in the cache. The native kernels round the whole matrix anew for each chunk.
 CHUNK_LOGITS = {"cpu": 1 << 20, "native": 1 << 22}
 LARGE_CHUNK_LOGITS = 1 << 26
 LEAST_CHUNK_ROWS = 256
-UNUSED_SHARDS = 8
+SHARDS = 8
 
 
 @dataclass(frozen=True)
@@ -51,32 +55,40 @@ class Inputs:
 
 
 @dataclass(frozen=True)
-class SampledVocabulary:
-    """Sampled softmax: the tokens that one step's softmax runs over.
+class Sample:
+    """The tokens that one pass's softmax runs over."""
 
-    These are all that occur in a target, and one shard of the rest of the joint vocabulary, which
-    need only be kept improbable. Adding log(UNUSED_SHARDS) to that shard's logits keeps the
+    ids: Tensor
+    certain: int  # So many come first that were not left to chance. Labels are smoothed over them.
+    labels: Tensor  # as places in `ids`
+    offsets: Tensor  # added to the logits
+
+
+class SampledSoftmax:
+    """Scores some tokens always, the labels, and one shard of the others, in rotation.
+
+    Those others need only be kept improbable. Adding log(SHARDS) to their logits keeps the
     softmax's denominator unbiased.
     """
 
-    ids: Tensor  # the used ones first
-    used: int
-    column_of: Tensor  # [vocab_size], for the used ones
-    offsets: Tensor  # added to the logits
+    def __init__(self, always: Collection[int], vocab_size: int, device: torch.device) -> None:
+        self._always = torch.zeros(vocab_size, dtype=torch.bool, device=device)
+        self._always[list(always)] = True
+        self._others = (~self._always).nonzero()[:, 0]
 
-    @classmethod
-    def rotation(
-        cls, used: Collection[int], vocab_size: int, device: torch.device
-    ) -> list["SampledVocabulary"]:
-        """One sample for each shard, for the steps to use in rotation."""
-        is_used = torch.zeros(vocab_size, dtype=torch.bool, device=device)
-        is_used[list(used)] = True
-        unused, column_of = (~is_used).nonzero()[:, 0], is_used.cumsum(0) - 1
-        samples = []
-        for shard in range(UNUSED_SHARDS):
-            ids = torch.cat([is_used.nonzero()[:, 0], unused[shard::UNUSED_SHARDS]])
-            samples.append(cls(ids, len(used), column_of, ~is_used[ids] * math.log(UNUSED_SHARDS)))
-        return samples
+    def draw(self, labels: Tensor, turn: int) -> Sample:
+        certain = self._always.index_fill(0, labels, True)
+        first, shard = certain.nonzero()[:, 0], self._others[turn % SHARDS :: SHARDS]
+        ids = torch.cat([first, shard[~certain[shard]]])
+        places = torch.searchsorted(first, labels)
+        return Sample(ids, len(first), places, ~certain[ids] * math.log(SHARDS))
+
+
+def always_scored(recipe: Recipe, targets: Counter[int]) -> list[int]:
+    """The tokens that the recipe's sampled softmax never leaves out; none if it has no such."""
+    if recipe.sample_rare:  # A token that is rarer than these is seldom in a batch.
+        return [token for token, _ in targets.most_common(recipe.batch_tokens)]
+    return list(targets) if recipe.sample_unused else []
 
 
 def plain_gradients(
@@ -100,24 +112,26 @@ def fused_gradients(
     inputs: Inputs,
     smoothing: float,
     scale: float,
-    sample: SampledVocabulary | None = None,
+    sample: Sample | None = None,
     kernels: Kernels | None = None,
+    guide: Guide | None = None,
 ) -> tuple[Tensor, list[Tensor]]:
     """plain_gradients with the output layer and the loss fused, so never holding all the logits."""
     encoded: Any = model.encode(inputs.source)
-    hidden = model.decode(inputs.shifted, encoded)[inputs.real]
+    hidden = model.decode(inputs.shifted, encoded, guide.taps if guide else NO_TAPS)[inputs.real]
     if model.config.scale_output:
         hidden = hidden / math.sqrt(model.config.d_model)
     weight: Tensor = (model.output or model.embedding).weight
     bias: Tensor | None = model.output_bias
     labels, smoothed_over = inputs.labels, len(weight)
     if sample is not None:
-        weight = weight.index_select(0, sample.ids)
+        weight = F.embedding(sample.ids, weight, sparse=model.embedding.sparse)
         offsets = sample.offsets.to(weight.dtype)
         bias = offsets if bias is None else bias[sample.ids] + offsets
-        labels, smoothed_over = sample.column_of[labels], sample.used
+        labels, smoothed_over = sample.labels, sample.certain
 
     loss, grads = _output_layer(hidden, weight, bias, labels, smoothing, smoothed_over, kernels)
+    grads += guide.gradients() if guide else []
     outputs, gradients = zip(*((value, grad.mul_(scale)) for value, grad in grads), strict=True)
     return loss, list(torch.autograd.grad(outputs, parameters, gradients, materialize_grads=True))
 

@@ -21,14 +21,16 @@ from seqglass.files import replacing
 from seqglass.model import Model
 from seqglass.model.weights import load_model
 from seqglass.training import hardware
+from seqglass.training.alignment import Aligner
 from seqglass.training.batches import PairStore
+from seqglass.training.counts import count_corpus
 from seqglass.training.extension import extended_record
 from seqglass.training.folder import RunFolder
+from seqglass.training.initialization import initial_model
 from seqglass.training.lora import add_adapters
 from seqglass.training.options import TrainOptions
 from seqglass.training.presets import Resources, Speed, plan_fine_tuning, plan_new
 from seqglass.training.recipe import Recipe
-from seqglass.training.trainer import new_model
 from seqglass.training.vocabulary import learn_vocabulary
 from seqglass.training.wordwise import WordwiseTokenizer
 
@@ -105,8 +107,7 @@ def plan_run(
         "model": asdict(config),
         "recipe": asdict(replace(plan.recipe, precision=precision)),  # type: ignore[arg-type]
         "search": None if base else asdict(plan.search),
-        "planned_epochs": resources.tokens_within_budget(config, plan.recipe.batch_tokens)
-        / resources.tokens,
+        "planned_epochs": resources.tokens_within_budget(config, plan.recipe) / resources.tokens,
         "finished": False,
     }
     folder.write_record(record)
@@ -229,14 +230,17 @@ def _inert(cell: str) -> str:
 
 
 def starting_model(
-    checkpoint: Checkpoint, recipe: Recipe, seed: int, device: torch.device
-) -> Model:
+    checkpoint: Checkpoint, recipe: Recipe, store: PairStore, planned_epochs: float, seed: int
+) -> tuple[Model, Aligner | None]:
+    """The model before its first step, and the aligner that guides it, if the recipe has one."""
     if not checkpoint.weights:
-        return new_model(checkpoint.config, recipe, seed).to(device)
+        return initial_model(checkpoint.config, recipe, store, planned_epochs, seed)
     model = load_model(checkpoint)
     if recipe.lora:
         add_adapters(model, recipe.lora, seed)
-    return model.to(device)
+    if not recipe.guided_steps:
+        return model, None
+    return model, count_corpus(store, checkpoint.config.vocab_size, planned_epochs, seed).aligner
 
 
 def measure_speed(options: TrainOptions, device: torch.device, processes: int) -> tuple[Speed, str]:

@@ -10,6 +10,7 @@ from seqglass.checkpoints.shapes import parameter_count
 from seqglass.config import ModelConfig, SearchOptions
 from seqglass.errors import SeqglassError, check_choice
 from seqglass.training.batches import groups_per_batch
+from seqglass.training.loss import SHARDS
 from seqglass.training.recipe import Budget, Recipe
 
 CHARACTERS_PER_TOKEN = 4.5  # Close enough to plan with, before there is a vocabulary.
@@ -42,10 +43,11 @@ class Speed:
     overhead: float = 0.0  # the least seconds for one layer in one pass
     processes: int = 1
 
-    def step_seconds(self, config: ModelConfig, batch_tokens: int) -> float:
+    def step_seconds(self, config: ModelConfig, recipe: Recipe) -> float:
         """A GPU computes while Python starts its next kernels, so the slower one sets the pace."""
-        computing = 6 * _weights_per_token(config) * batch_tokens / (self.flops * self.processes)
-        groups = groups_per_batch(batch_tokens)
+        operations = 6 * _weights_per_token(config, recipe) * recipe.batch_tokens
+        computing = operations / (self.flops * self.processes)
+        groups = groups_per_batch(recipe.batch_tokens)
         passes = groups // math.gcd(groups, self.processes) + 1  # The update costs about one.
         starting = passes * (config.encoder_layers + config.decoder_layers) * self.overhead
         return max(computing, starting)
@@ -65,13 +67,13 @@ class Resources:
         """The target tokens in one epoch, roughly."""
         return self.characters / 2 / CHARACTERS_PER_TOKEN + self.pairs
 
-    def tokens_within_budget(self, config: ModelConfig, batch_tokens: int) -> float:
+    def tokens_within_budget(self, config: ModelConfig, recipe: Recipe) -> float:
         """The target tokens that the whole run is expected to train on."""
         if self.budget.steps:
-            return self.budget.steps * batch_tokens
+            return self.budget.steps * recipe.batch_tokens
         if self.budget.epochs:
             return self.budget.epochs * self.tokens
-        per_second = batch_tokens / self.speed.step_seconds(config, batch_tokens)
+        per_second = recipe.batch_tokens / self.speed.step_seconds(config, recipe)
         if self.budget.minutes:
             return self.budget.minutes * 60 * per_second
         return min(OPEN_ENDED_EPOCHS * self.tokens, OPEN_ENDED_SECONDS * per_second)
@@ -93,9 +95,9 @@ class _Size(NamedTuple):
 _SIZES = (
     _Size(512, 2048, 8, 6, 3, 32_000, 16_384, 2e-3, 1_000_000, 5e8),
     _Size(384, 1280, 6, 6, 3, 16_000, 8192, 3e-3, 200_000, 8e7),
-    _Size(256, 768, 4, 4, 3, 10_000, 4096, 5e-3, 20_000, 1e7),
-    _Size(192, 512, 4, 3, 2, 8000, 2048, 6e-3, 5000, 1.5e6),
-    _Size(128, 384, 4, 2, 2, 4000, 1024, 8e-3, 0, 0),
+    _Size(256, 768, 4, 4, 3, 16_000, 4096, 5e-3, 20_000, 1e7),
+    _Size(192, 512, 4, 3, 2, 16_000, 2048, 6e-3, 5000, 4e6),
+    _Size(128, 384, 4, 2, 2, 16_000, 1024, 8e-3, 0, 0),
 )
 
 
@@ -115,7 +117,7 @@ def plan_fine_tuning(
     if config.positions == "relative":  # T5's weights are several times the usual size.
         rate *= 4
     recipe = _fitted_recipe(learning_rate=rate, batch_tokens=FINE_TUNING_TOKENS, warmup=20)
-    epochs = resources.tokens_within_budget(config, recipe.batch_tokens) / resources.tokens
+    epochs = resources.tokens_within_budget(config, recipe) / resources.tokens
     config = replace(config, dropout=min(0.1, _dropout(epochs)))
     return _override(Plan(config, recipe, search), settings)
 
@@ -145,19 +147,22 @@ def _tiny(resources: Resources, settings: Mapping[str, Any]) -> Plan:
             final_norm=True,
             positions="sinusoidal_halves",
             bias=False,
+            output_bias=True,
         )
-        tokens = resources.tokens_within_budget(config, size.batch_tokens)
+        recipe = _fitted_recipe(
+            optimizer="muon",
+            learning_rate=size.learning_rate,
+            batch_tokens=size.batch_tokens,
+            warmup=30,
+            augment=0.1,
+            init="counts",
+            guided_steps=1500,
+            sample_unused=True,
+            sample_rare=True,
+        )
+        tokens = resources.tokens_within_budget(config, recipe)
         if resources.pairs >= size.least_pairs and tokens >= size.least_tokens:
             break
-    recipe = _fitted_recipe(
-        optimizer="muon",
-        learning_rate=size.learning_rate,
-        batch_tokens=size.batch_tokens,
-        warmup=100,
-        augment=0.1,
-        init="small",
-        sample_unused=True,
-    )
     # A briefly trained model ends its sentences too soon.
     search = SearchOptions(length_form="power", length_penalty=1.4)
     return _regularized(_override(Plan(config, recipe, search), settings), resources)
@@ -166,10 +171,14 @@ def _tiny(resources: Resources, settings: Mapping[str, Any]) -> Plan:
 def _regularized(plan: Plan, resources: Resources) -> Plan:
     """The plan with dropout and weight decay to suit how often it will see each pair."""
     config, recipe = plan.config, plan.recipe
-    tokens = resources.tokens_within_budget(config, recipe.batch_tokens)
+    tokens = resources.tokens_within_budget(config, recipe)
     epochs, steps = tokens / resources.tokens, tokens / recipe.batch_tokens
     decay = _weight_decay(recipe.learning_rate, steps, epochs)
     recipe = replace(recipe, weight_decay=decay, token_dropout=_token_dropout(epochs))
+    if recipe.optimizer == "muon":
+        # Adam then has little but embeddings. With a tiny epsilon it would move a rare token's as
+        # far for one sighting as a common token's for hundreds, and wipe out what was counted.
+        recipe = replace(recipe, epsilon=0.3 / recipe.batch_tokens)
     return Plan(replace(config, dropout=_dropout(epochs)), recipe, plan.search)
 
 
@@ -201,14 +210,17 @@ def _weight_decay(rate: float, steps: float, epochs: float) -> float:
     return round(min(max(time_scales / (rate * steps), 0.1), 0.5), 2)
 
 
-def _weights_per_token(config: ModelConfig) -> int:
+def _weights_per_token(config: ModelConfig, recipe: Recipe) -> int:
     """The weights that one source and one target token are multiplied by."""
     attention = 4 * config.d_model * config.heads * config.d_k
     feed_forward = (3 if config.gated else 2) * config.d_model * config.d_ff
+    scored = config.vocab_size
+    if recipe.sample_rare:
+        scored = min(scored, recipe.batch_tokens + scored // SHARDS)
     return (
         config.encoder_layers * (attention + feed_forward)
         + config.decoder_layers * (2 * attention + feed_forward)
-        + config.vocab_size * config.d_model
+        + scored * config.d_model
     )
 
 
@@ -218,6 +230,8 @@ def _override(plan: Plan, settings: Mapping[str, Any]) -> Plan:
         shape.setdefault("final_norm", shape["norm_place"] == "pre")
     config = replace(plan.config, **shape)
     recipe = replace(plan.recipe, **{n: v for n, v in settings.items() if n in RECIPE_SETTINGS})
+    if settings.get("sample_unused") is False and "sample_rare" not in settings:
+        recipe = replace(recipe, sample_rare=False)  # This asks for the whole softmax.
     if recipe.schedule == "paper" and "learning_rate" not in settings:
         recipe = replace(recipe, learning_rate=(config.d_model * max(recipe.warmup, 1)) ** -0.5)
     if config.encoder_layers + config.decoder_layers > MOST_LAYERS or (

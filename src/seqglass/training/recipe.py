@@ -36,8 +36,10 @@ class Recipe:
     average: int = 5  # the mean of the weights at this many last validations is a candidate too
     checkpoint_seconds: float = 30.0  # the least time between two saves of the resume state
 
-    init: Literal["xavier", "small"] = "xavier"
+    init: Literal["xavier", "small", "counts"] = "xavier"
+    guided_steps: int = 0  # in which some cross-attention heads also learn an aligner's links
     sample_unused: bool = False  # sampled softmax over the tokens that no target holds
+    sample_rare: bool = False  # and over the rare ones too
     lora: int = 0  # the rank of the adapters; 0 trains every weight
     # int16 is the native kernels, on a CPU.
     precision: Literal["auto", "float32", "bfloat16", "float16", "int16"] = "auto"
@@ -46,6 +48,7 @@ class Recipe:
         check_types(self)
         for name in ("warmup", "validate_every", "checkpoint_seconds", "clip", "weight_decay"):
             check_range(self, name, 0, 1e9)
+        check_range(self, "guided_steps", 0, 1e9)
         for name in ("batch_tokens", "pass_tokens", "patience"):
             check_range(self, name, 1, 1e9)
         for name in ("decay_from", "beta1", "beta2", "label_smoothing", "token_dropout"):

@@ -26,6 +26,7 @@ from seqglass.training.extension import reopen
 from seqglass.training.folder import RunFolder
 from seqglass.training.log import Log
 from seqglass.training.loop import DivergedError, Loop, Progress, Stepped, Validated
+from seqglass.training.loss import always_scored
 from seqglass.training.options import TrainOptions
 from seqglass.training.recorder import Recorder
 from seqglass.training.trainer import Trainer
@@ -69,14 +70,14 @@ def run(options: TrainOptions, training: PairFile, valid: PairFile | None, start
         if base is None or base.trained_length is not None:
             longest = max(store.longest_source, checkpoint.trained_length or 0)
             checkpoint = replace(checkpoint, trained_length=longest)
-        planned_pairs = plan.record["planned_epochs"] * store.pairs
-        validation = Validation(corpus.validation, store, checkpoint, planned_pairs)
-        model = preparation.starting_model(checkpoint, recipe, options.seed, device)
-        augment, target_ids = None, store.target_ids
-        if recipe.augment:
-            augment = Augmenter(checkpoint, recipe, options.seed, target_ids)
-            target_ids = augment.target_ids
-        trainer = enter(Trainer(model, checkpoint.config, recipe, options.seed, target_ids, world))
+        epochs, seed = plan.record["planned_epochs"], options.seed
+        validation = Validation(corpus.validation, store, checkpoint, epochs * store.pairs)
+        model, aligner = preparation.starting_model(checkpoint, recipe, store, epochs, seed)
+        augment = Augmenter(checkpoint, recipe, seed) if recipe.augment else None
+        scored = always_scored(recipe, store.target_counts)
+        trainer = enter(
+            Trainer(model.to(device), checkpoint.config, recipe, seed, scored, world, aligner)
+        )
 
         progress, log_length = _restore(plan, folder, trainer, store)
         origin = started - progress.seconds

@@ -1,8 +1,8 @@
 """One training step: forward and backward passes over a batch, then the optimiser's update."""
 
 import math
-from collections.abc import Collection
-from contextlib import ExitStack
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack, contextmanager
 from typing import Self
 
 import numpy as np
@@ -12,13 +12,15 @@ from torch.nn import functional as F
 
 from seqglass.config import ModelConfig
 from seqglass.engines.torch.cpu import Map, keep_freed_memory, open_lanes
-from seqglass.model import Model, build_model
+from seqglass.model import Model
 from seqglass.training import hardware
+from seqglass.training.alignment import Aligner
 from seqglass.training.attention import replacing_attention
 from seqglass.training.batches import Group
 from seqglass.training.distributed import SINGLE_PROCESS, World
 from seqglass.training.dropout import MaskPool
-from seqglass.training.loss import Inputs, SampledVocabulary, fused_gradients, plain_gradients
+from seqglass.training.guidance import FIRST_WEIGHT, Guide
+from seqglass.training.loss import Inputs, SampledSoftmax, fused_gradients, plain_gradients
 from seqglass.training.native.kernels import Kernels
 from seqglass.training.native.swap import using_kernels
 from seqglass.training.optimizer import Optimizer
@@ -26,22 +28,6 @@ from seqglass.training.recipe import Recipe
 
 FIRST_LOSS_SCALE = 2.0**15  # float16 would round small gradients to zero without one.
 LOSS_SCALE_GROWTH = 2 ** (1 / 1000)
-
-
-def new_model(config: ModelConfig, recipe: Recipe, seed: int) -> Model:
-    """A model with seeded initial weights, leaving torch's global generator as it was."""
-    with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(seed)
-        model = build_model(config)
-    # Without a residual path around them, sublayers that start at zero would never learn.
-    if recipe.init == "small" and config.residual and not config.recurrent:
-        # Every sublayer starts by adding nothing. The tied output layer then predicts the token
-        # that was just read, and smaller embeddings leave less of that to unlearn.
-        model.embedding.weight.data *= 0.4
-        for name, weight in model.named_parameters():
-            if name.endswith(("attention.output.weight", "contract.weight")):
-                nn.init.zeros_(weight)
-    return model
 
 
 class Trainer:
@@ -57,11 +43,12 @@ class Trainer:
         config: ModelConfig,  # for its special ids and the size of its vocabulary
         recipe: Recipe,
         seed: int = 0,
-        target_ids: Collection[int] = (),
+        always_scored: Collection[int] = (),  # by a sampled softmax; none for the whole one
         world: World = SINGLE_PROCESS,
+        aligner: Aligner | None = None,  # for the recipe's guided steps
     ) -> None:
         self.model, self.config, self.recipe = model, config, recipe
-        self.seed, self.world = seed, world
+        self.seed, self.world, self._aligner = seed, world, aligner
         self.device = next(model.parameters()).device
         self.precision = getattr(torch, hardware.choose_precision(recipe.precision, self.device))
         self._kernels = Kernels() if self.precision == torch.int16 else None
@@ -76,11 +63,9 @@ class Trainer:
             self._lanes = 1
         self.parallel_map: Map = map
         self._masks = MaskPool(seed) if self.device.type == "cpu" else None
-        self._samples: list[SampledVocabulary | None] = [None]
-        if recipe.sample_unused and target_ids:
-            self._samples = [
-                *SampledVocabulary.rotation(target_ids, config.vocab_size, self.device)
-            ]
+        self._softmax = None
+        if always_scored:
+            self._softmax = SampledSoftmax(always_scored, config.vocab_size, self.device)
         self._stack = ExitStack()
 
     def __enter__(self) -> Self:
@@ -92,6 +77,7 @@ class Trainer:
         if self._masks is not None:
             self._stack.enter_context(self._masks.replacing_dropout(self.model))
             self._stack.enter_context(replacing_attention(self.model))
+            self._stack.enter_context(_sparse_lookups(self.model))
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -154,11 +140,20 @@ class Trainer:
         arguments = self._parameters, inputs, self.recipe.label_smoothing, scale
         with self._autocast():
             if isinstance(self.model, Model):
-                sample = self._samples[place[0] % len(self._samples)]
-                loss, gradients = fused_gradients(self.model, *arguments, sample, self._kernels)
+                sample = self._softmax and self._softmax.draw(inputs.labels, place[0])
+                guide = self._guide(group, place[0])
+                loss, gradients = fused_gradients(
+                    self.model, *arguments, sample, self._kernels, guide
+                )
             else:
                 loss, gradients = plain_gradients(self.model, *arguments)
         return [loss, *(gradient.to_dense() for gradient in gradients)]
+
+    def _guide(self, group: Group, number: int) -> Guide | None:
+        if self._aligner is None or number >= self.recipe.guided_steps:
+            return None
+        weight = FIRST_WEIGHT * (1 - number / self.recipe.guided_steps)
+        return Guide(self._aligner.align(group).to(self.device), self.config.decoder_layers, weight)
 
     def _update(self, loss: float, gradients: list[Tensor], scale: float, rate: float) -> float:
         norm = torch.nn.utils.get_total_norm(gradients, foreach=True).item() / scale
@@ -196,6 +191,19 @@ class Trainer:
         if self.precision in (torch.float32, torch.int16):
             return torch.autocast(self.device.type, enabled=False)
         return torch.autocast(self.device.type, self.precision)
+
+
+@contextmanager
+def _sparse_lookups(model: nn.Module) -> Iterator[None]:
+    """A dense gradient would be a whole table of zeros, to be filled and added for each lookup."""
+    tables = [m for m in model.modules() if isinstance(m, nn.Embedding) and not m.sparse]
+    for table in tables:
+        table.sparse = True
+    try:
+        yield
+    finally:
+        for table in tables:
+            table.sparse = False
 
 
 def _add(total: list[Tensor], more: list[Tensor]) -> list[Tensor]:

@@ -46,8 +46,6 @@ def _native_forward(module: nn.Module, kernels: Kernels) -> Forward | None:
     """Types must match exactly, since a subclass may compute something else."""
     if type(module) is nn.Linear:
         return _linear
-    if type(module) is nn.Embedding:
-        return _embedding
     if type(module) is Adapted:
         return _adapted
     if type(module) is FeedForward and module.activation is F.relu and module.gate is None:
@@ -65,11 +63,6 @@ def _are_linear(*parts: object) -> bool:
 
 def _rows(x: Tensor) -> Tensor:
     return x.flatten(end_dim=-2).contiguous()
-
-
-def _embedding(kernels: Kernels, table: nn.Embedding, ids: Tensor) -> Tensor:
-    """A dense gradient would be a whole table of zeros, to be filled and added for each lookup."""
-    return F.embedding(ids, table.weight, table.padding_idx, sparse=True)
 
 
 def _linear(kernels: Kernels, layer: nn.Linear | Adapted, x: Tensor) -> Tensor:
