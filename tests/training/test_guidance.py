@@ -33,7 +33,7 @@ def test_the_gradient_is_that_of_the_cross_entropy_with_the_links(architecture, 
         weights[f"decoder.{layer}.cross_attention.weights"].clamp(min=1e-300).log()
         for layer in (0, last)
     )
-    agreement = (first[:, 0, 1:] * links[:, :-1]).sum()
+    agreement = (first[:, 0, 1:] * links[:, :-1])[inputs.real[:, 1:]].sum()
     agreement += ((first[:, 1] + final[:, 0] + final[:, 1]) * links).sum()
     guiding = torch.autograd.grad(-0.5 * 0.3 * agreement, parameters, materialize_grads=True)
     arguments = model, parameters, inputs, 0.1, 0.5
@@ -44,6 +44,14 @@ def test_the_gradient_is_that_of_the_cross_entropy_with_the_links(architecture, 
     assert loss.item() == pytest.approx(plain_loss.item())
     expected = [a + b for a, b in zip(translating, guiding, strict=True)]
     torch.testing.assert_close(found, expected, atol=1e-5, rtol=1e-4)
+
+
+def test_an_only_layer_is_guided_to_the_token_that_it_writes():
+    guide = Guide(torch.eye(3)[None], layers=1, weight=1)
+    scores = torch.zeros(1, 1, 3, 3, requires_grad=True)
+    guide.taps.inside("decoder").inside(0).inside("cross_attention")("masked_scores", scores)
+    ((_, gradient),) = guide.gradients()
+    assert gradient[0, 0].argmin(dim=-1).tolist() == [0, 1, 2]
 
 
 def test_only_the_guided_blocks_are_tapped():

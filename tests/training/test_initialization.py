@@ -47,6 +47,11 @@ def test_words_with_the_same_neighbours_start_near_each_other():
     assert alike.min() > unlike.max()
 
 
+def test_an_untied_output_layer_starts_from_the_same_vectors():
+    model, _ = start(replace(CONFIG, tied_output=False))
+    assert model.output.weight.equal(model.embedding.weight)
+
+
 def test_the_output_bias_is_each_targets_share():
     shares = start()[0].output_bias.exp()
     assert shares[2].item() == pytest.approx(STORE.pairs / STORE.target_tokens, rel=0.01)

@@ -53,12 +53,12 @@ def test_the_decoder_reads_the_target_shifted_right():
 
 def test_over_all_turns_the_sampled_tokens_weigh_what_they_do_in_the_whole_softmax():
     logits = torch.randn(50, generator=torch.Generator().manual_seed(0))
-    softmax, labels = SampledSoftmax({2, 4, 5, 17}, 50, CPU), torch.tensor([30, 4, 9, 30])
-    turns = [softmax.draw(labels, turn) for turn in range(3, 3 + loss.SHARDS)]
+    softmax = SampledSoftmax({2, 4, 5, 17}, 50, CPU)
+    batch = PairStore([([2], [30, 4, 9]), ([2], [30])]).groups(2)
+    turns = [softmax.draw(batch, turn) for turn in range(3, 3 + loss.SHARDS)]
     sums = [(logits[turn.ids] + turn.offsets).exp().sum() for turn in turns]
     torch.testing.assert_close(torch.stack(sums).mean(), logits.exp().sum())
     for turn in turns:
-        assert turn.ids[turn.labels].equal(labels)
         assert turn.ids[: turn.certain].tolist() == [2, 4, 5, 9, 17, 30]
         assert len(turn.ids) == len(turn.ids.unique()) <= 6 + 6
 
@@ -83,7 +83,9 @@ def test_the_settings_choose_the_tokens_that_are_always_scored(settings, expecte
 def test_one_turn_is_the_cross_entropy_over_its_columns(architecture, sparse):
     model, inputs = model_and_inputs(architecture)
     parameters = list(model.parameters())
-    sample = SampledSoftmax({2, 4}, model.config.vocab_size, CPU).draw(inputs.labels, 3)
+    sample = SampledSoftmax({2, 4}, model.config.vocab_size, CPU).draw(
+        reversal_store(9).groups(1000), 3
+    )
     logits = model(inputs.source, inputs.shifted)[inputs.real][:, sample.ids] + sample.offsets
     labels = torch.tensor([sample.ids.tolist().index(label) for label in inputs.labels])
     expected = F.cross_entropy(logits, labels, reduction="sum")

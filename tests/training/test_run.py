@@ -132,7 +132,9 @@ def test_two_runs_cannot_write_one_folder(files, tmp_path):
 
 def test_a_nan_stops_the_run_and_keeps_the_last_good_weights(files, tmp_path, monkeypatch):
     monkeypatch.setattr(Recipe, "rate", lambda self, step, spent: 0.01 if step < 7 else 1e30)
-    settings = {"validate_every": 3, "weight_decay": 0.1, "token_dropout": 0.0}  # for any budget
+    # What would otherwise follow the budget.
+    settings = {"validate_every": 3, "weight_decay": 0.1, "token_dropout": 0.0}
+    settings |= {"init": "small", "guided_steps": 0}
     with pytest.raises(SeqglassError, match=r"not a number.*keeps the last good weights"):
         train_small(files, tmp_path / "m", settings, steps=20)
     good = train_small(files, tmp_path / "good", settings, steps=6)

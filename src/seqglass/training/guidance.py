@@ -8,7 +8,7 @@ from torch.nn import functional as F
 
 from seqglass.model.taps import NO_TAPS, Taps
 
-FIRST_WEIGHT = 0.2  # of each head's loss, beside the translation's; it falls to zero
+FIRST_WEIGHT = 0.2  # of each head's loss, beside the translation's; it falls over the guided steps
 
 
 class Guide:
@@ -16,15 +16,16 @@ class Guide:
 
     The last layer's first two heads learn to find the source of the token to be written. So does
     the first layer's second head, while its first finds the source of the token just read: that is
-    how the later layers know where in the source the translation has got to.
+    how the later layers know where in the source the translation has got to. An only layer
+    counts as the last.
     """
 
     def __init__(self, links: Tensor, layers: int, weight: float) -> None:
-        previous = F.pad(links, (0, 0, 1, -1))
+        previous = F.pad(links, (0, 0, 1, -1)) * links.any(dim=-1, keepdim=True)
         self._weight = weight
         self._wanted = {
-            f"decoder.{layers - 1}.cross_attention.masked_scores": [links, links],
             "decoder.0.cross_attention.masked_scores": [previous, links],
+            f"decoder.{layers - 1}.cross_attention.masked_scores": [links, links],
         }
         self._scores: dict[str, Tensor] = {}
 
@@ -40,7 +41,7 @@ class Guide:
 
     @torch.no_grad()
     def gradients(self) -> list[tuple[Tensor, Tensor]]:
-        """After the forward pass: the scores, each with the loss's gradient. An LSTM has none."""
+        """After the forward pass: the scores, each with the loss's gradient."""
         found = []
         for name, scores in self._scores.items():
             grad = torch.zeros_like(scores)

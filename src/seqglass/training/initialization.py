@@ -65,6 +65,8 @@ def _start_from_counts(model: Model, counts: Counts, targets: Counter[int], seed
             _look_at_neighbours(model)
             _copy_through(model.decoder.layers[-1].get_submodule("cross_attention"))
         table.copy_(COUNTED_LENGTH * F.normalize(table))
+        if model.output is not None:
+            model.output.weight.copy_(table)
         if model.output_bias is not None:
             seen = torch.tensor([targets[token] + 0.3 for token in range(len(table))])
             model.output_bias.copy_((seen / seen.sum()).log())
@@ -118,9 +120,9 @@ def _look_at_neighbours(model: Transformer) -> None:
     # In these features a token would match itself far better than any position could.
     model.embedding.weight[:, torch.cat([sines, cosines])] = 0
     for stack, offsets in zip((model.encoder, model.decoder), OFFSETS, strict=True):
-        for block in (layer.get_submodule("self_attention") for layer in stack.layers):
-            if not _has_projections(block):
-                return
+        for name, block in stack.named_modules():
+            if not name.endswith("self_attention") or not _has_projections(block):
+                continue
             gain = math.sqrt(SHARPNESS / (block.scale * max(count, 1)))
             sine, cosine = gain * torch.eye(width)[sines], gain * torch.eye(width)[cosines]
             for head, offset in enumerate(offsets[: block.heads]):

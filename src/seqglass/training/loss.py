@@ -6,6 +6,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -56,16 +57,15 @@ class Inputs:
 
 @dataclass(frozen=True)
 class Sample:
-    """The tokens that one pass's softmax runs over."""
+    """The tokens that one step's softmax runs over."""
 
     ids: Tensor
-    certain: int  # So many come first that were not left to chance. Labels are smoothed over them.
-    labels: Tensor  # as places in `ids`
+    certain: int  # The first so many, in order, were not left to chance. Smoothing is over them.
     offsets: Tensor  # added to the logits
 
 
 class SampledSoftmax:
-    """Scores some tokens always, the labels, and one shard of the others, in rotation.
+    """Scores some tokens always, a batch's labels, and one shard of the others, in rotation.
 
     Those others need only be kept improbable. Adding log(SHARDS) to their logits keeps the
     softmax's denominator unbiased.
@@ -76,12 +76,12 @@ class SampledSoftmax:
         self._always[list(always)] = True
         self._others = (~self._always).nonzero()[:, 0]
 
-    def draw(self, labels: Tensor, turn: int) -> Sample:
-        certain = self._always.index_fill(0, labels, True)
+    def draw(self, batch: list[Group], turn: int) -> Sample:
+        labels = np.concatenate([group.target[group.target != PADDING] for group in batch])
+        certain = self._always.index_fill(0, torch.from_numpy(labels).to(self._always.device), True)
         first, shard = certain.nonzero()[:, 0], self._others[turn % SHARDS :: SHARDS]
         ids = torch.cat([first, shard[~certain[shard]]])
-        places = torch.searchsorted(first, labels)
-        return Sample(ids, len(first), places, ~certain[ids] * math.log(SHARDS))
+        return Sample(ids, len(first), ~certain[ids] * math.log(SHARDS))
 
 
 def always_scored(recipe: Recipe, targets: Counter[int]) -> list[int]:
@@ -128,7 +128,8 @@ def fused_gradients(
         weight = F.embedding(sample.ids, weight, sparse=model.embedding.sparse)
         offsets = sample.offsets.to(weight.dtype)
         bias = offsets if bias is None else bias[sample.ids] + offsets
-        labels, smoothed_over = sample.labels, sample.certain
+        smoothed_over = sample.certain
+        labels = torch.searchsorted(sample.ids[:smoothed_over], labels)
 
     loss, grads = _output_layer(hidden, weight, bias, labels, smoothing, smoothed_over, kernels)
     grads += guide.gradients() if guide else []

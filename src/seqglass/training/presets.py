@@ -147,7 +147,8 @@ def _tiny(resources: Resources, settings: Mapping[str, Any]) -> Plan:
             final_norm=True,
             positions="sinusoidal_halves",
             bias=False,
-            output_bias=True,
+            # T5's and M2M-100's layouts, which such a model is exported to, have no place for one.
+            output_bias=settings.get("positions") not in ("relative", "sinusoidal_fairseq"),
         )
         recipe = _fitted_recipe(
             optimizer="muon",
@@ -176,8 +177,8 @@ def _regularized(plan: Plan, resources: Resources) -> Plan:
     decay = _weight_decay(recipe.learning_rate, steps, epochs)
     recipe = replace(recipe, weight_decay=decay, token_dropout=_token_dropout(epochs))
     if recipe.optimizer == "muon":
-        # Adam then has little but embeddings. With a tiny epsilon it would move a rare token's as
-        # far for one sighting as a common token's for hundreds, and wipe out what was counted.
+        # Beside Muon, Adam trains mostly the embeddings. With a tiny epsilon, one sighting would
+        # move a rare token's so far that nothing was left of what had been counted.
         recipe = replace(recipe, epsilon=0.3 / recipe.batch_tokens)
     return Plan(replace(config, dropout=_dropout(epochs)), recipe, plan.search)
 

@@ -20,7 +20,7 @@ from seqglass.training.batches import Group
 from seqglass.training.distributed import SINGLE_PROCESS, World
 from seqglass.training.dropout import MaskPool
 from seqglass.training.guidance import FIRST_WEIGHT, Guide
-from seqglass.training.loss import Inputs, SampledSoftmax, fused_gradients, plain_gradients
+from seqglass.training.loss import Inputs, Sample, SampledSoftmax, fused_gradients, plain_gradients
 from seqglass.training.native.kernels import Kernels
 from seqglass.training.native.swap import using_kernels
 from seqglass.training.optimizer import Optimizer
@@ -108,11 +108,12 @@ class Trainer:
         passes = [p for group in batch for p in group.split(parts, self.recipe.pass_tokens)]
         mine = list(enumerate(passes))[self.world.rank :: self.world.size]
         loss_scale = self._loss_scale.item()
+        sample = self._softmax.draw(batch, number) if self._softmax else None
 
         def run_lane(lane: int) -> list[Tensor]:
             total: list[Tensor] = []
             for index, group in mine[lane :: self._lanes]:
-                total = _add(total, self._pass(group, (number, index), loss_scale / tokens))
+                total = _add(total, self._pass(group, (number, index), loss_scale / tokens, sample))
             return total
 
         total: list[Tensor] = []
@@ -127,7 +128,9 @@ class Trainer:
     def _parameters(self) -> list[Tensor]:
         return list(self.optimizer.parameters.values())
 
-    def _pass(self, group: Group, place: tuple[int, int], scale: float) -> list[Tensor]:
+    def _pass(
+        self, group: Group, place: tuple[int, int], scale: float, sample: Sample | None
+    ) -> list[Tensor]:
         """The group's summed loss, then its gradients."""
         seed = int(np.random.SeedSequence([self.seed, *place]).generate_state(1)[0])
         if self._masks is None:
@@ -140,7 +143,6 @@ class Trainer:
         arguments = self._parameters, inputs, self.recipe.label_smoothing, scale
         with self._autocast():
             if isinstance(self.model, Model):
-                sample = self._softmax and self._softmax.draw(inputs.labels, place[0])
                 guide = self._guide(group, place[0])
                 loss, gradients = fused_gradients(
                     self.model, *arguments, sample, self._kernels, guide
@@ -153,7 +155,8 @@ class Trainer:
         if self._aligner is None or number >= self.recipe.guided_steps:
             return None
         weight = FIRST_WEIGHT * (1 - number / self.recipe.guided_steps)
-        return Guide(self._aligner.align(group).to(self.device), self.config.decoder_layers, weight)
+        layers = 1 if self.config.recurrent else self.config.decoder_layers  # that attend
+        return Guide(self._aligner.align(group).to(self.device), layers, weight)
 
     def _update(self, loss: float, gradients: list[Tensor], scale: float, rate: float) -> float:
         norm = torch.nn.utils.get_total_norm(gradients, foreach=True).item() / scale
