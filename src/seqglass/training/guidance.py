@@ -1,4 +1,4 @@
-"""Guided alignment (Chen et al., 2016): a second loss that tells some heads where to look."""
+"""Guided alignment (Garg et al., 2019): a second loss that tells some heads where to look."""
 
 from dataclasses import dataclass
 

@@ -85,7 +85,7 @@ class SampledSoftmax:
 
 
 def always_scored(recipe: Recipe, targets: Counter[int]) -> list[int]:
-    """The tokens that the recipe's sampled softmax never leaves out; none if it has no such."""
+    """The tokens that the recipe's sampled softmax always scores. Empty if nothing is sampled."""
     if recipe.sample_rare:  # A token that is rarer than these is seldom in a batch.
         return [token for token, _ in targets.most_common(recipe.batch_tokens)]
     return list(targets) if recipe.sample_unused else []
