@@ -157,8 +157,7 @@ def main():
         workers[name], theirs = context.Pipe()
         context.Process(target=serve, args=(make_steps, theirs), daemon=True).start()
         theirs.close()
-    for worker in workers.values():
-        worker.recv()
+        workers[name].recv()  # One at a time, or they would fight for the cores as they count.
     rates = {name: [] for name in loops}
     for _ in range(1 + arguments.rounds):
         for name, worker in workers.items():
